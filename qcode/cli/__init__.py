@@ -1,0 +1,1 @@
+"""Commands: each module parses, calls a feature and prints."""

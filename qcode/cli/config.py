@@ -1,0 +1,55 @@
+"""qcode config."""
+
+import click
+
+from qcode.cli import output, parameters
+from qcode.store import settings
+from qcode.text import _
+
+_key = click.argument("key", shell_complete=parameters.completer(lambda ctx: settings.SETTINGS))
+
+
+def _value(current: settings.Settings, key: str) -> settings.Value:
+    return str(settings.qcode_folder()) if key == "folder.path" else current.value(key)
+
+
+@click.group(invoke_without_command=True, help=_("Read and change settings."))
+@click.pass_context
+def config(ctx: click.Context) -> None:
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_)
+
+
+@config.command(help=_("Print a setting."))
+@_key
+def get(key: str) -> None:
+    value = _value(settings.Settings(), key.strip().lower())
+    output.result(str(value).lower() if isinstance(value, bool) else str(value))
+
+
+@config.command(
+    "set",
+    help=_(
+        """Change a setting.
+
+        \b
+        qcode config set containers.on-close keep
+        """
+    ),
+)
+@_key
+@click.argument("value")
+def set_(key: str, value: str) -> None:
+    key = key.strip().lower()
+    settings.save({key: settings.parse(key, value)})
+
+
+@config.command("list", help=_("List every setting with its value and meaning."))
+@parameters.json
+def list_(json: bool) -> None:
+    current = settings.Settings()
+    found = [
+        {"key": key, "value": _value(current, key), "default": setting.default, "meaning": setting.meaning}
+        for key, setting in settings.SETTINGS.items()
+    ]
+    output.rows(found, {"key": _("Setting"), "value": _("Value"), "meaning": _("Meaning")}, json=json, when_empty="")

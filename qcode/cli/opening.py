@@ -1,0 +1,131 @@
+"""qcode open, close and ls."""
+
+from pathlib import Path
+
+import click
+
+from qcode import harnesses
+from qcode.cli import output, parameters, reattach, views
+from qcode.cli.console import Console
+from qcode.engine.client import Engine
+from qcode.errors import UsageError
+from qcode.host import ready
+from qcode.link import launcher
+from qcode.profiles import catalogue as profiles
+from qcode.profiles.model import Profile
+from qcode.text import _
+from qcode.tmux import server, sessions
+from qcode.workspaces import catalogue, closing, tabs
+from qcode.workspaces.catalogue import Workspace
+from qcode.workspaces.containers import Place
+
+
+@click.command(
+    "open",
+    help=_(
+        """Open a workspace, or go back to it.
+
+        A folder that is no workspace yet becomes one, and is used where it is.
+
+        \b
+        qcode open .
+        qcode open myproj --profile night
+        qcode open . --harness codex --yes --detach
+        """
+    ),
+)
+@click.argument("ws", metavar="[WS|PATH]", required=False, shell_complete=parameters.workspaces)
+@parameters.profile
+@click.option(
+    "--harness", metavar="ID", shell_complete=parameters.harnesses, help=_("Use or make a profile with this harness.")
+)
+@click.option("--shell", is_flag=True, help=_("Show a shell tab."))
+@click.option("--detach", is_flag=True, help=_("Open it without showing it."))
+@parameters.yes
+def open_(ws: str | None, profile: str | None, harness: str | None, shell: bool, detach: bool, yes: bool) -> None:
+    parameters.at_most_one(profile=profile, harness=harness, shell=shell)
+    console = Console(yes)
+    chosen = profiles.load(profile) if profile else None
+    harness = harnesses.get(harness).id if harness else None
+    workspace = _workspace(ws, console)
+    specific = bool(chosen or harness or shell)
+    if specific or not sessions.is_open(workspace.id):
+        engine = ready.engine(console)
+        if not shell and not chosen:
+            chosen = _profile(engine, workspace, harness, console)
+        wanted = chosen.name if chosen else ""
+        tabs.new(
+            Place(engine, workspace, chosen),
+            console,
+            unless=lambda tab: not specific or (tab.alive and tab.profile == wanted),
+        )
+    else:
+        launcher.start_unless_running()
+    if detach:
+        return
+    if server.can_attach():
+        server.attach(workspace.id)
+    output.say(_("It is open. To see it, run this on a terminal:  qcode open {name}").format(name=workspace.id))
+
+
+def _workspace(wanted: str | None, console: Console) -> Workspace:
+    if wanted is None:
+        if not console.may_ask:
+            raise UsageError(_("name a workspace or a folder"), "qcode open .")
+        from qcode.cli import workspace_wizard
+
+        return workspace_wizard.pick(console)
+    if reattach.is_path(wanted) or (wanted and not catalogue.find_root(wanted) and Path(wanted).is_dir()):
+        from qcode.workspaces import creation
+
+        return creation.adopt(Path(wanted))
+    return catalogue.load(wanted)
+
+
+def _profile(engine: Engine, workspace: Workspace, harness: str | None, console: Console) -> Profile | None:
+    """What the first tab runs; None is a shell."""
+    if not harness:
+        if known := [name for name in workspace.profiles if name in profiles.files()]:
+            return profiles.load(known[-1])
+        if not console.may_ask:
+            return None
+        from qcode.cli import profile_wizard
+
+        return profile_wizard.pick_first(engine, console)
+    from qcode.profiles import lifecycle
+
+    return lifecycle.for_harness(engine, harness, workspace.profiles, console)
+
+
+@click.command(
+    help=_(
+        """Close a workspace: end its tabs and stop its containers.
+
+        To leave agents working, detach with Ctrl+Q instead.
+        """
+    )
+)
+@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.option("--all", "every", is_flag=True, help=_("Close every open workspace."))
+@parameters.yes
+def close(ws: str | None, every: bool, yes: bool) -> None:
+    if every == (ws is not None):
+        raise UsageError(_("name one workspace, or use --all"))
+    open_ids = closing.open_ids()
+    # A workspace whose folder has gone can still be closed by its id.
+    chosen = open_ids if ws is None else [ws if ws in open_ids else catalogue.locate(ws).name]
+    for workspace_id in chosen:
+        done = _("Closed {name}.") if closing.close(workspace_id) else _("{name} was not open.")
+        output.say(done.format(name=workspace_id))
+
+
+@click.command(help=_("List the workspaces, with the tabs of those that are open."))
+@parameters.json
+def ls(json: bool) -> None:
+    found = sorted(views.workspaces(), key=lambda workspace: not workspace["open"])
+    if not json:
+        for workspace in found:
+            workspace["state"] = _("broken") if workspace["error"] else _("open") if workspace["open"] else _("closed")
+            workspace["tabs"] = [f"{tab['name']} ({tab['state']})" for tab in workspace["tabs"]]
+    columns = {"name": _("Workspace"), "state": _("State"), "tabs": _("Tabs")}
+    output.rows(found, columns, json=json, when_empty=_("No workspaces yet. In a project's folder:  qcode open ."))

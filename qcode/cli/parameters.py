@@ -1,0 +1,96 @@
+"""Arguments and options that several commands share, with their completion."""
+
+import re
+import sys
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import click
+
+from qcode.errors import QcodeError, UsageError
+from qcode.text import _
+
+Completer = Callable[[click.Context, click.Parameter, str], list[str]]
+
+# Shells run a completion as it is inserted, so a name that would need quoting is not offered.
+_PLAIN_WORD = re.compile(r"\w[\w.-]*")
+
+
+def completer(candidates: Callable[[click.Context], Iterable[str]]) -> Completer:
+    def complete(ctx: click.Context, _parameter: click.Parameter, typed: str) -> list[str]:
+        try:
+            return [word for word in candidates(ctx) if word.startswith(typed) and _PLAIN_WORD.fullmatch(word)]
+        except (QcodeError, OSError):
+            return []
+
+    return complete
+
+
+@completer
+def workspaces(ctx: click.Context) -> list[str]:
+    from qcode.workspaces import catalogue
+
+    return [
+        found.name if isinstance(found, catalogue.Workspace) and _PLAIN_WORD.fullmatch(found.name) else workspace_id
+        for workspace_id, found in catalogue.listed().items()
+    ]
+
+
+@completer
+def profiles(ctx: click.Context) -> list[str]:
+    from qcode.profiles import catalogue
+
+    return list(catalogue.files())
+
+
+@completer
+def providers(ctx: click.Context) -> list[str]:
+    from qcode.providers import catalogue
+
+    return [provider.tag for provider in catalogue.listed()]
+
+
+@completer
+def harnesses(ctx: click.Context) -> list[str]:
+    import qcode.harnesses
+
+    return qcode.harnesses.ids()
+
+
+@completer
+def tabs(ctx: click.Context) -> list[str]:
+    from qcode.tmux import panes
+    from qcode.workspaces import catalogue
+
+    found = panes.listed(catalogue.locate(ctx.params["ws"]).name)
+    return [*(str(tab.id) for tab in found), *(tab.name for tab in found)]
+
+
+class Word(click.Choice[str]):
+    """One of a few words, in any letter case."""
+
+    def __init__(self, choices: Iterable[str]) -> None:
+        super().__init__(list(choices), case_sensitive=False)
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> str:
+        return super().convert(str(value).strip(), param, ctx)
+
+
+def standard_input(limit: int) -> str:
+    data = sys.stdin.buffer.read(limit + 1)
+    if len(data) > limit:
+        raise UsageError(_("standard input holds more than {limit} bytes").format(limit=limit))
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def at_most_one(**given: object) -> None:
+    if len(chosen := [f"--{flag.replace('_', '-')}" for flag, value in given.items() if value]) > 1:
+        raise UsageError(_("{flags} cannot be used together").format(flags=", ".join(chosen)))
+
+
+workspace = click.argument("ws", shell_complete=workspaces)
+tab = click.argument("tab_id", metavar="ID", shell_complete=tabs)
+profile_name = click.argument("name", shell_complete=profiles)
+profile = click.option("--profile", metavar="NAME", shell_complete=profiles, help=_("The profile to use."))
+yes = click.option("--yes", "-y", is_flag=True, help=_("Answer yes to every question."))
+json = click.option("--json", is_flag=True, help=_("Print JSON."))

@@ -1,0 +1,20 @@
+"""From names on the command line to a place where something can run."""
+
+from qcode.engine.client import Engine
+from qcode.host import ready
+from qcode.profiles import catalogue as profiles
+from qcode.reporting import Reporter
+from qcode.tmux.panes import Pane
+from qcode.workspaces import catalogue
+from qcode.workspaces.containers import Place
+
+
+def place(ws: str, profile: str | None, reporter: Reporter) -> Place:
+    # Names first: a mistyped one should not have to wait for set-up.
+    workspace, chosen = catalogue.load(ws), profiles.load(profile) if profile else None
+    return Place(ready.engine(reporter), workspace, chosen)
+
+
+def place_of(tab: Pane) -> Place:
+    profile = profiles.load(tab.profile) if tab.profile else None
+    return Place(Engine.saved(tab.engine), catalogue.load(tab.workspace), profile)

@@ -1,0 +1,132 @@
+"""What qcode's keys open. Each runs in a tmux popup, about the tab that was shown when the key was pressed."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+
+import click
+
+from qcode.cli import opening, output, places
+from qcode.cli.console import Console
+from qcode.errors import QcodeError
+from qcode.text import _, one_line
+from qcode.tmux import panes, server
+from qcode.tmux.panes import Pane
+from qcode.workspaces import tabs
+
+Action = Callable[[Pane], object]
+
+
+def new_tab(tab: Pane) -> None:
+    from qcode.cli import tab_picker
+
+    tab_picker.open_tab(tab.workspace, Console())
+
+
+def rename(tab: Pane) -> None:
+    from qcode.cli import questions
+
+    if name := questions.text(_("Name"), tab.name):
+        tabs.rename(tab, name)
+
+
+def close(tab: Pane) -> None:
+    question = _("{name} is at work. Close it?").format(name=one_line(tab.name, 30))
+    if tab.state != "working" or Console().confirm(question):
+        tabs.close(tab)
+
+
+def restart(tab: Pane) -> None:
+    tabs.restart(places.place_of(tab), tab, Console())
+
+
+def workspaces(tab: Pane) -> None:
+    from qcode.cli import workspace_wizard
+
+    chosen = workspace_wizard.pick(Console(), offer_here=False)
+    click.get_current_context().invoke(opening.open_, ws=chosen.id)
+
+
+def close_workspace(tab: Pane) -> None:
+    from qcode.workspaces import closing
+
+    if Console().confirm(_("Close {name}, ending all its tabs?").format(name=tab.workspace)):
+        closing.close(tab.workspace)
+
+
+def detach(tab: Pane) -> None:
+    server.run(["detach-client", "-t", os.environ["QCODE_CLIENT"]])
+
+
+def keys(tab: Pane) -> None:
+    rows = [(key, title) for key, title, _action in _actions() if key]
+    rows += [
+        ("Alt+1 ... Alt+9", _("Go to a tab")),
+        ("Ctrl+PgUp, PgDn", _("Previous or next tab")),
+        ("Alt+P", _("Command palette")),
+        ("Shift+Enter", _("New line in a harness's prompt")),
+    ]
+    click.secho(f" {_('Keys')}\n", bold=True)
+    for key, title in rows:
+        click.echo(f" {click.style(f'{key:18}', fg='blue')} {title}")
+    click.echo(_("\n Click a tab to show it, drag to move it, right-click for more."))
+    click.pause(click.style(_(" Press any key."), dim=True))
+
+
+def palette(tab: Pane) -> None:
+    from qcode.cli import questions
+
+    options = [(f"{title:42}{key}", action) for key, title, action in _actions()]
+    for other in panes.listed(tab.workspace):
+        if other.id != tab.id:
+            title = _("Go to {name}").format(name=one_line(other.name, 40))
+            options.append((title, partial(_go_to, other)))
+    action = questions.choose(_("Command"), options, search=True)
+    click.clear()
+    action(tab)
+
+
+def _go_to(other: Pane, tab: Pane) -> None:
+    panes.select(other)
+
+
+def _actions() -> list[tuple[str, str, Action]]:
+    return [
+        ("Alt+T", _("New tab"), new_tab),
+        ("Alt+W", _("Close tab"), close),
+        ("F2", _("Rename tab"), rename),
+        ("Ctrl+Shift+PgUp", _("Move tab left"), partial(tabs.move, steps=-1)),
+        ("Ctrl+Shift+PgDn", _("Move tab right"), partial(tabs.move, steps=1)),
+        ("Alt+R", _("Restart a tab that has ended"), restart),
+        ("Alt+O", _("Switch workspace"), workspaces),
+        ("", _("Close workspace"), close_workspace),
+        ("Ctrl+Q", _("Detach; agents go on working"), detach),
+        ("F1", _("All keys"), keys),
+    ]
+
+
+_POPUPS: dict[str, Action] = {
+    "new-tab": new_tab,
+    "palette": palette,
+    "workspaces": workspaces,
+    "keys": keys,
+    "rename": rename,
+    "close": close,
+    "restart": restart,
+}
+
+
+@click.command(hidden=True)
+@click.argument("popup", type=click.Choice(list(_POPUPS)))
+def ui(popup: str) -> None:
+    try:
+        shown = [tab for tab in panes.listed() if tab.pane == os.environ.get("QCODE_PANE")]
+        if not shown:
+            raise QcodeError(_("this works only in one of qcode's tabs"))
+        _POPUPS[popup](shown[0])
+    except KeyboardInterrupt:
+        return
+    except QcodeError as error:
+        # The popup would vanish before anyone could read it.
+        output.error(error)
+        click.pause(_("Press any key."))

@@ -1,0 +1,94 @@
+"""Making or changing a profile by answering questions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from qcode import harnesses
+from qcode.cli import questions
+from qcode.cli.console import Console
+from qcode.engine.client import Engine
+from qcode.errors import UsageError
+from qcode.profiles import catalogue, lifecycle
+from qcode.profiles.model import Profile
+from qcode.providers import catalogue as providers
+from qcode.text import _, one_line
+
+
+def label(profile: Profile) -> str:
+    return f"{profile.name:20} {harnesses.get(profile.harness).title}"
+
+
+def pick_first(engine: Engine, console: Console) -> Profile | None:
+    """What a workspace's first tab runs; None is a shell. A harness picked here gets a profile with the defaults."""
+    existing = catalogue.usable()
+    options: list[tuple[str, Callable[[], Profile | None]]] = [
+        (label(profile), partial(catalogue.load, profile.name)) for profile in existing
+    ]
+    for harness in map(harnesses.get, harnesses.ids()):
+        if harness.accounts[0] != "provider" and all(profile.harness != harness.id for profile in existing):
+            options.append((harness.title, partial(lifecycle.for_harness, engine, harness.id, (), console)))
+    options += [(_("A shell"), lambda: None), (_("New profile..."), lambda: create(engine, console))]
+    return questions.choose(_("What should run here?"), options)()
+
+
+def create(engine: Engine, console: Console) -> Profile:
+    made = ask(Profile("", "", ""), console, is_new=True)
+    lifecycle.save(engine, made, console)
+    return made
+
+
+def ask(profile: Profile, console: Console, *, is_new: bool) -> Profile:
+    """The profile's values are the answers offered first."""
+    titles = [(harnesses.get(harness_id).title, harness_id) for harness_id in harnesses.ids()]
+    profile = replace(profile, harness=questions.choose(_("Harness"), titles, profile.harness))
+    templates = [(_("As it comes"), "base"), (_("Recommended: updaters and telemetry off"), "recommended")]
+    profile = replace(profile, template=questions.choose(_("Template"), templates, profile.template))
+    profile = _ask_account(profile, console)
+    networks = [(_("Full"), "full"), (_("None: only a provider of your own can be reached"), "none")]
+    profile = replace(profile, network=questions.choose(_("Network"), networks, profile.network))
+    access = [(_("Read-only"), "ro"), (_("Writable"), "rw")]
+    profile = replace(profile, assets=questions.choose(_("Assets folder"), access, profile.assets))
+    # The name is asked last, so the other answers are checked under a name that is sure to pass.
+    name, profile = profile.name or profile.harness, replace(profile, name=profile.harness)
+    profile = _ask_limit(profile, "cpus", _("Processors (empty for no limit)"), lambda text: float(text or 0))
+    profile = _ask_limit(profile, "memory", _("Memory, such as 4g (empty for no limit)"), str)
+    profile = _ask_limit(profile, "pids", _("Processes (empty for the engine's limit)"), lambda text: int(text or 0))
+    if is_new:
+        name = questions.text(_("Name"), name, lambda text: lifecycle.check_new(replace(profile, name=text.lower())))
+    return replace(profile, name=name.lower())
+
+
+def _ask_account(profile: Profile, console: Console) -> Profile:
+    meanings = {
+        "free": _("Free models"),
+        "subscription": _("A subscription"),
+        "api-key": _("An API key, kept by the harness"),
+        "provider": _("A provider of your own; its key stays on this machine"),
+    }
+    accounts = [(meanings[account], account) for account in harnesses.get(profile.harness).accounts]
+    account = questions.choose(_("Account"), accounts, profile.account)
+    if account != "provider":
+        return replace(profile, account=account, provider="", model="")
+    known = [(one_line(f"{provider.tag:20} {provider.base}"), provider.tag) for provider in providers.listed()]
+    if not (tag := questions.choose(_("Provider"), [*known, (_("New provider..."), "")], profile.provider or None)):
+        from qcode.cli import provider_wizard
+
+        tag = provider_wizard.create(console).tag
+    profile = replace(profile, account=account, provider=tag)
+    named = replace(profile, name=profile.harness)
+    model = questions.text(_("Model"), profile.model, lambda text: lifecycle.check(replace(named, model=text)))
+    return replace(profile, model=model)
+
+
+def _ask_limit(profile: Profile, field: str, question: str, parse: Callable[[str], Any]) -> Profile:
+    def with_limit(text: str) -> Profile:
+        try:
+            changed = replace(profile, **{field: parse(text)})
+        except ValueError as error:
+            raise UsageError(_("that is not a number")) from error
+        lifecycle.check(changed)
+        return changed
+
+    return with_limit(questions.text(question, str(getattr(profile, field) or ""), with_limit))

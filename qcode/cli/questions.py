@@ -1,0 +1,80 @@
+"""Questions on a terminal. Esc and Ctrl+C raise KeyboardInterrupt."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import questionary
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
+from prompt_toolkit.output import create_output
+
+from qcode.errors import QcodeError
+from qcode.text import _, one_line
+
+T = TypeVar("T")
+
+_LONG_LIST = 7
+_STYLE = questionary.Style(
+    [
+        ("qmark", "fg:ansiblue bold"),
+        ("pointer", "fg:ansiblue bold"),
+        ("highlighted", "fg:ansiblue bold"),
+        ("selected", "noreverse"),
+        ("answer", "fg:ansiblue"),
+        ("instruction", "fg:ansibrightblack"),
+    ]
+)
+
+
+def choose(question: str, options: Sequence[tuple[str, T]], default: T | None = None, *, search: bool = False) -> T:
+    """The value beside the chosen label."""
+    search = search or len(options) > _LONG_LIST
+    choices = [questionary.Choice(label, value=index) for index, (label, _value) in enumerate(options)]
+    start = next((choice for choice, (_label, value) in zip(choices, options, strict=True) if value == default), None)
+    index: int = _ask(
+        questionary.select,
+        question,
+        choices,
+        default=start if default is not None else None,
+        use_search_filter=search,
+        use_jk_keys=not search,
+        instruction=_("(type to filter, Esc to leave)") if search else " ",
+    )
+    return options[index][1]
+
+
+def text(question: str, default: str = "", check: Callable[[str], object] = str) -> str:
+    """Asks until `check` raises no QcodeError."""
+
+    def validate(answer: str) -> bool | str:
+        try:
+            check(answer.strip())
+        except QcodeError as error:
+            return one_line(error.message)
+        return True
+
+    return str(
+        _ask(questionary.text, question, default=default, validate=validate, validate_while_typing=False)
+    ).strip()
+
+
+def secret(question: str) -> str:
+    return str(_ask(questionary.password, question))
+
+
+def confirm(question: str, *, default: bool = False) -> bool:
+    return bool(_ask(questionary.confirm, one_line(question, 400), default=default, auto_enter=False))
+
+
+def _ask(kind: Callable[..., questionary.Question], *arguments: Any, **options: Any) -> Any:
+    question = kind(*arguments, style=_STYLE, output=create_output(sys.stderr), **options)
+    escape = KeyBindings()
+
+    @escape.add("escape", eager=True)
+    def leave(event: KeyPressEvent) -> None:
+        event.app.exit(exception=KeyboardInterrupt, style="class:aborting")
+
+    application = question.application
+    application.key_bindings = merge_key_bindings([application.key_bindings or KeyBindings(), escape])
+    application.ttimeoutlen = 0.05
+    return question.unsafe_ask()

@@ -1,0 +1,84 @@
+"""The top command. Each subcommand's module is loaded only when it is used."""
+
+import importlib
+import os
+import signal
+from typing import Any
+
+import click
+
+from qcode import __version__
+from qcode.cli import output
+from qcode.errors import QcodeError
+from qcode.text import _
+
+_COMMANDS = {
+    "open": "opening:open_",
+    "close": "opening:close",
+    "ls": "opening:ls",
+    "exec": "running:exec_",
+    "tab": "tab:tab",
+    "workspace": "workspace:workspace",
+    "profile": "profile:profile",
+    "provider": "provider:provider",
+    "setup": "machine:setup",
+    "doctor": "machine:doctor",
+    "config": "config:config",
+    "completion": "machine:completion",
+    "tmux": "running:tmux",
+    "ui": "popups:ui",
+}
+_INTERRUPTED = 130
+
+
+class _Root(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        module, _colon, attribute = _COMMANDS[cmd_name].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"qcode.cli.{module}"), attribute)
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        # Being told to stop cleans up just as Ctrl+C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        os.environ.setdefault("PODMAN_IGNORE_CGROUPSV1_WARNING", "1")
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            output.say(_("Stopped."))
+            raise click.exceptions.Exit(_INTERRUPTED) from None
+        except BrokenPipeError:
+            raise
+        except OSError as error:
+            failure = QcodeError(str(error), _("Check the path, its permissions and the free space."))
+        except QcodeError as error:
+            failure = error
+        output.error(failure)
+        raise click.exceptions.Exit(failure.exit_status)
+
+
+@click.group(
+    cls=_Root,
+    invoke_without_command=True,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    help=_(
+        """Coding agents in containers, as tabs in tmux.
+
+        With no command, pick a workspace or make one. To work in the current folder:  qcode open .
+        """
+    ),
+)
+@click.version_option(__version__, prog_name="qcode")
+@click.pass_context
+def qcode(ctx: click.Context) -> None:
+    if ctx.invoked_subcommand is None:
+        from qcode.cli import opening
+
+        if output.has_terminal():
+            ctx.invoke(opening.open_)
+        else:
+            click.echo(ctx.get_help())

@@ -1,0 +1,130 @@
+"""qcode tab."""
+
+import click
+
+from qcode.cli import output, parameters, places, views
+from qcode.cli.console import Console
+from qcode.text import _
+from qcode.tmux import panes
+from qcode.tmux.panes import Pane
+from qcode.workspaces import catalogue, tabs, typing_in
+
+
+def _find(ws: str, tab_id: str) -> Pane:
+    return tabs.find(catalogue.locate(ws).name, tab_id)
+
+
+@click.group(help=_("Open, close and drive tabs. ID is a tab's id or its name."))
+def tab() -> None:
+    pass
+
+
+@tab.command(help=_("Open a tab, and the workspace if it is closed. Prints the tab's id."))
+@parameters.workspace
+@parameters.profile
+@click.option("--shell", is_flag=True, help=_("A shell in the base container. This is the default."))
+@click.option("--resume", metavar="ID", default="", help=_("Go on with an earlier conversation."))
+@click.option("--name", default="", help=_("The tab's name."))
+@click.option("--background", is_flag=True, help=_("Stay on the tab that is shown."))
+@parameters.yes
+@parameters.json
+def new(
+    ws: str, profile: str | None, shell: bool, resume: str, name: str, background: bool, yes: bool, json: bool
+) -> None:
+    parameters.at_most_one(profile=profile, shell=shell)
+    console = Console(yes)
+    made = tabs.new(places.place(ws, profile, console), console, name=name, resume=resume, select=not background)
+    if json:
+        output.as_json(views.tab(made))
+    else:
+        output.result(str(made.id))
+
+
+@tab.command("list", help=_("List a workspace's tabs, in the order shown."))
+@parameters.workspace
+@parameters.json
+def list_(ws: str, json: bool) -> None:
+    found = [views.tab(pane) for pane in panes.listed(catalogue.locate(ws).name)]
+    columns = {
+        "id": _("ID"),
+        "name": _("Name"),
+        "profile": _("Profile"),
+        "state": _("State"),
+        "position": _("Position"),
+    }
+    output.rows(found, columns, json=json, when_empty=_("The workspace is not open."))
+
+
+@tab.command(help=_("Close a tab and end its processes."))
+@parameters.workspace
+@parameters.tab
+@parameters.yes
+def close(ws: str, tab_id: str, yes: bool) -> None:
+    tabs.close(_find(ws, tab_id))
+
+
+@tab.command(help=_("Rename a tab."))
+@parameters.workspace
+@parameters.tab
+@click.argument("name")
+def rename(ws: str, tab_id: str, name: str) -> None:
+    tabs.rename(_find(ws, tab_id), name)
+
+
+@tab.command(help=_("Move a tab one place."))
+@parameters.workspace
+@parameters.tab
+@click.argument("direction", type=parameters.Word(["left", "right"]))
+def move(ws: str, tab_id: str, direction: str) -> None:
+    tabs.move(_find(ws, tab_id), -1 if direction == "left" else 1)
+
+
+@tab.command(help=_("Show a tab."))
+@parameters.workspace
+@parameters.tab
+def select(ws: str, tab_id: str) -> None:
+    panes.select(_find(ws, tab_id))
+
+
+@tab.command(help=_("End what a tab runs and start it again."))
+@parameters.workspace
+@parameters.tab
+def restart(ws: str, tab_id: str) -> None:
+    found = _find(ws, tab_id)
+    tabs.restart(places.place_of(found), found, Console())
+
+
+@tab.command(
+    context_settings={"ignore_unknown_options": True, "help_option_names": ["--help"]},
+    help=_(
+        """Type text into a tab and submit it; - reads standard input.
+
+        It waits for a harness that is still starting.
+
+        \b
+        qcode tab send myproj 1 "Fix the failing test"
+        """
+    ),
+)
+@parameters.workspace
+@parameters.tab
+@click.argument("text", metavar="TEXT|-")
+def send(ws: str, tab_id: str, text: str) -> None:
+    found = _find(ws, tab_id)
+    typing_in.send(found, parameters.standard_input(typing_in.MAX_TEXT_BYTES) if text == "-" else text)
+
+
+@tab.command(help=_("Wait until a tab is no longer starting or working, and print its state."))
+@parameters.workspace
+@parameters.tab
+@click.option("--timeout", metavar="S", type=click.FloatRange(min=0), help=_("Fail after this many seconds."))
+def wait(ws: str, tab_id: str, timeout: float | None) -> None:
+    output.result(typing_in.wait(_find(ws, tab_id), timeout).state)
+
+
+@tab.command(help=_("Print a tab's screen."))
+@parameters.workspace
+@parameters.tab
+@click.option("--history", metavar="N", type=click.IntRange(0, 10**6), default=0, help=_("Add N lines of scrollback."))
+def read(ws: str, tab_id: str, history: int) -> None:
+    output.result(typing_in.read(_find(ws, tab_id), history=history))

@@ -1,0 +1,89 @@
+"""qcode workspace."""
+
+from pathlib import Path
+
+import click
+
+from qcode.cli import output, parameters, views
+from qcode.cli.console import Console
+from qcode.errors import UsageError
+from qcode.host import ready
+from qcode.text import _
+from qcode.workspaces import catalogue, closing, creation, folders
+
+_FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+@click.group(invoke_without_command=True, help=_("Make, list, rename and remove workspaces."))
+@click.pass_context
+def workspace(ctx: click.Context) -> None:
+    if ctx.invoked_subcommand is None:
+        ctx.invoke(list_)
+
+
+@workspace.command(help=_("Make a workspace: empty, or from a folder or a repository. With no name, ask."))
+@click.argument("name", required=False)
+@click.option("--copy", metavar="DIR", type=_FOLDER, help=_("Start from a copy of this folder."))
+@click.option("--use", metavar="DIR", type=_FOLDER, help=_("Work in this folder, where it is."))
+@click.option("--git", metavar="URL", help=_("Clone this repository, inside a container."))
+@parameters.yes
+def new(name: str | None, copy: Path | None, use: Path | None, git: str | None, yes: bool) -> None:
+    parameters.at_most_one(copy=copy, use=use, git=git)
+    console = Console(yes)
+    if name is None:
+        if not console.may_ask or copy or use or git:
+            raise UsageError(_("the workspace needs a name"), "qcode workspace new NAME")
+        from qcode.cli import workspace_wizard
+
+        made = workspace_wizard.create(console)
+    elif copy:
+        made = creation.copied(name, copy, console)
+    elif use:
+        made = creation.in_place(name, use)
+    elif git is not None:
+        made = creation.cloned(creation.check_name(name), git, ready.engine(console), console)
+    else:
+        made = creation.empty(name)
+    if warning := folders.git_warning(made.work):
+        output.say(warning)
+    output.say(_("Made {name}, working in {folder}. Open it:  qcode open {id}").format(**vars(made), folder=made.work))
+
+
+@workspace.command("list", help=_("List the workspaces, broken ones included."))
+@parameters.json
+def list_(json: bool) -> None:
+    columns = {"id": _("ID"), "name": _("Name"), "open": _("Open"), "folder": _("Folder")}
+    output.rows(views.workspaces(), columns, json=json, when_empty=_("No workspaces yet:  qcode workspace new NAME"))
+
+
+@workspace.command(help=_("Show a workspace's details."))
+@parameters.workspace
+@parameters.json
+def show(ws: str, json: bool) -> None:
+    wanted = catalogue.load(ws).id
+    found = next(view for view in views.workspaces() if view["id"] == wanted)
+    output.details(found if json else found | {"tabs": [tab["name"] for tab in found["tabs"]]}, json=json)
+
+
+@workspace.command(help=_("Give a workspace another name. Its id goes on working too."))
+@parameters.workspace
+@click.argument("name")
+def rename(ws: str, name: str) -> None:
+    output.say(_("It is now called {name}.").format(name=creation.rename(catalogue.load(ws), name).name))
+
+
+@workspace.command(help=_("Remove a workspace with its containers and homes. A folder used in place stays."))
+@parameters.workspace
+@parameters.yes
+def rm(ws: str, yes: bool) -> None:
+    root = catalogue.locate(ws)
+    found = catalogue.listed()[root.name]
+    if isinstance(found, catalogue.Workspace) and found.in_place:
+        question = _("Remove {name}, with its assets and conversations? {work} stays as it is.")
+        question = question.format(name=found.name, work=found.work)
+    else:
+        question = _("Remove {name} for good, with its conversations and all the work in {root}?")
+        question = question.format(name=root.name, root=root)
+    Console(yes).insist(question)
+    closing.remove(root)
+    output.say(_("Removed {name}.").format(name=root.name))

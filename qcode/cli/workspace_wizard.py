@@ -1,0 +1,49 @@
+"""Picking a workspace, or making one by answering questions."""
+
+import functools
+from collections.abc import Callable
+from pathlib import Path
+
+from qcode.cli import questions
+from qcode.cli.console import Console
+from qcode.host import ready
+from qcode.text import _, one_line
+from qcode.tmux import sessions
+from qcode.workspaces import catalogue, creation, folders
+from qcode.workspaces.catalogue import Workspace
+
+
+def pick(console: Console, *, offer_here: bool = True) -> Workspace:
+    open_ids = {session.workspace for session in sessions.listed()}
+    options: list[tuple[str, Callable[[], Workspace]]] = []
+    for workspace_id, found in sorted(catalogue.listed().items(), key=lambda item: item[0] not in open_ids):
+        if isinstance(found, Workspace):
+            label = f"{one_line(found.name, 40):24} {_('open') if workspace_id in open_ids else ''}"
+        else:
+            label = f"{workspace_id:24} {_('broken')}"
+        options.append((label.rstrip(), functools.partial(catalogue.load, workspace_id)))
+    here = Path.cwd()
+    if offer_here and not Path.home().is_relative_to(here) and not catalogue.working_in(here):
+        options.append((_("This folder ({name})").format(name=one_line(here.name, 40)), lambda: creation.adopt(here)))
+    options.append((_("New workspace..."), lambda: create(console)))
+    return questions.choose(_("Workspace"), options, search=True)()
+
+
+def create(console: Console) -> Workspace:
+    name = questions.text(_("Name"), check=creation.check_name)
+
+    def folder() -> Path:
+        return Path(
+            questions.text(_("Folder"), check=lambda path: folders.check_shareable(folders.existing(Path(path))))
+        )
+
+    starts: list[tuple[str, Callable[[], Workspace]]] = [
+        (_("Empty"), lambda: creation.empty(name)),
+        (_("A folder, used where it is"), lambda: creation.in_place(name, folder())),
+        (_("A copy of a folder"), lambda: creation.copied(name, folder(), console)),
+        (
+            _("A clone of a git repository"),
+            lambda: creation.cloned(name, questions.text(_("Address")), ready.engine(console), console),
+        ),
+    ]
+    return questions.choose(_("Start from"), starts)()

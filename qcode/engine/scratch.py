@@ -1,0 +1,63 @@
+"""Containers that live for one job: a build, a clone, a proof."""
+
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from qcode.engine import containers
+from qcode.engine.client import Engine, EngineError
+from qcode.programs import run_streaming
+from qcode.store.paths import installation
+
+
+@dataclass(frozen=True)
+class Scratch:
+    engine: Engine
+    name: str
+
+    def run(
+        self,
+        script: str,
+        on_line: Callable[[str], None],
+        *,
+        stdin: bytes = b"",
+        environment: Mapping[str, str] | None = None,
+        inherit: Sequence[str] = (),
+    ) -> str:
+        """Run a shell script. Returns its last lines if it failed, and nothing if it worked."""
+        command = containers.exec_command(
+            self.engine, self.name, ["sh", "-ec", script], environment=environment, inherit=inherit
+        )
+        return run_streaming(command, on_line, stdin=stdin)
+
+    def output(self, script: str) -> str:
+        return self.engine.run("exec", self.name, "sh", "-ec", script)
+
+
+def scratch_name(purpose: str) -> str:
+    return f"qcode-{installation()}-{purpose}-{os.urandom(4).hex()}"
+
+
+@contextmanager
+def scratch_container(engine: Engine, spec: containers.Spec) -> Iterator[Scratch]:
+    """The container ends with our end of its standard input, so even a killed qcode leaves none behind."""
+    arguments = containers.creation_arguments(engine, spec, "echo ready; exec cat")
+    with (
+        tempfile.TemporaryFile() as complaints,
+        subprocess.Popen(
+            engine.command("run", "-i", "--rm", *arguments),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=complaints,
+            start_new_session=True,
+        ) as client,
+    ):
+        assert client.stdout
+        if not client.stdout.readline():
+            client.wait()
+            complaints.seek(0)
+            raise EngineError(engine.kind, "run", complaints.read().decode(errors="replace").strip())
+        yield Scratch(engine, spec.name)

@@ -1,0 +1,1 @@
+"""Runs inside containers, on the standard library alone. Delivered anew with every link."""

@@ -1,0 +1,31 @@
+"""The link's wire format: a kind, a stream number, a length and that many bytes."""
+
+import asyncio
+import enum
+import struct
+
+MAX_PAYLOAD = 64 * 1024
+_HEADER = struct.Struct("!BII")
+
+
+class Kind(enum.IntEnum):
+    OPEN = 1  # payload: the name of the service wanted
+    DATA = 2
+    CREDIT = 3  # payload: how many more bytes may be sent
+    END = 4  # no more data in this direction
+    CLOSE = 5  # the stream is over in both directions
+
+
+class ProtocolError(Exception):
+    """The other end broke the rules, and loses its link."""
+
+
+def encode(kind: Kind, stream: int, payload: bytes = b"") -> bytes:
+    return _HEADER.pack(kind, stream, len(payload)) + payload
+
+
+async def read(source: asyncio.StreamReader) -> tuple[Kind, int, bytes]:
+    kind, stream, length = _HEADER.unpack(await source.readexactly(_HEADER.size))
+    if not Kind.OPEN <= kind <= Kind.CLOSE or length > MAX_PAYLOAD:
+        raise ProtocolError(f"frame of kind {kind} and {length} bytes")
+    return Kind(kind), stream, await source.readexactly(length)

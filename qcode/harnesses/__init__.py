@@ -1,0 +1,24 @@
+"""One module for each harness, found by its file name: `claude_code.py` is `claude-code`."""
+
+import importlib
+import os
+
+from qcode.errors import UsageError
+from qcode.harnesses._model import Harness
+from qcode.text import _
+
+
+def ids() -> list[str]:
+    modules = (name[:-3] for name in os.listdir(os.path.dirname(__file__)) if name.endswith(".py"))
+    return sorted(module.replace("_", "-") for module in modules if not module.startswith("_"))
+
+
+def get(harness_id: str) -> Harness:
+    wanted = harness_id.strip().lower()
+    if wanted not in ids():
+        raise UsageError(
+            _('there is no harness "{name}"').format(name=harness_id),
+            _("Choose one of: {choices}").format(choices=", ".join(ids())),
+        )
+    harness: Harness = importlib.import_module(f"{__name__}.{wanted.replace('-', '_')}").HARNESS
+    return harness

@@ -1,0 +1,1 @@
+"""Getting the machine ready, and saying what is wrong with it."""

@@ -1,0 +1,170 @@
+"""Checks of everything that qcode depends on. They change nothing, and each finding names its fix."""
+
+import platform
+import stat
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import qcode
+from qcode.engine import images, proof
+from qcode.engine.client import Engine, EngineError
+from qcode.errors import QcodeError
+from qcode.host import packages, setup
+from qcode.images import base_image, host_access, profile_images, roots
+from qcode.link import launcher
+from qcode.profiles import catalogue as profiles
+from qcode.providers import catalogue as providers
+from qcode.store import locks, settings
+from qcode.text import _
+from qcode.tmux import appearance, server, sessions
+from qcode.workspaces import catalogue as workspaces
+
+_SETUP = "qcode setup"
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    status: str  # ok, warning or problem
+    detail: str
+    fix: str = ""
+
+
+def examine() -> list[Finding]:
+    checks: dict[str, Callable[[], Iterator[Finding]]] = {
+        "qcode": _versions,
+        "settings": _settings,
+        "tmux": _tmux,
+        "engine": _engine,
+        "profiles": _profiles,
+        "workspaces": _workspaces,
+        "providers": _providers,
+        "sidecar": _sidecar,
+    }
+    findings: list[Finding] = []
+    for name, check in checks.items():
+        try:
+            findings.extend(check())
+        except QcodeError as error:
+            findings.append(_problem(name, error))
+    return [Finding(found.check, found.status, _masked(found.detail), _masked(found.fix)) for found in findings]
+
+
+def _problem(check: str, error: QcodeError) -> Finding:
+    return Finding(check, "problem", error.message, _SETUP if isinstance(error, EngineError) else error.hint)
+
+
+def _masked(text: str) -> str:
+    return text.replace(f"{Path.home()}/", "~/")
+
+
+def _versions() -> Iterator[Finding]:
+    yield Finding("qcode", "ok", f"{qcode.__version__}, Python {platform.python_version()}, {platform.platform()}")
+
+
+def _settings() -> Iterator[Finding]:
+    current = settings.Settings()
+    for key in settings.SETTINGS:
+        current.value(key)
+    yield Finding("settings", "ok", str(settings.file()))
+    yield Finding("folder", "ok", str(settings.qcode_folder()))
+
+
+def _tmux() -> Iterator[Finding]:
+    if not (version := server.version()):
+        fix = packages.shown(packages.install_commands("tmux")) or _SETUP
+        raise QcodeError(_("{program} is not installed").format(program="tmux"), fix)
+    setup.check_tmux(version)
+    detail = _("{version}; your own tmux settings go in {path}")
+    yield Finding("tmux", "ok", detail.format(version=version, path=appearance.override_file()))
+
+
+def _engine() -> Iterator[Finding]:
+    engine = Engine.saved(setup.likely_kind())
+    try:
+        facts = proof.describe(engine)
+    except EngineError as error:
+        problem, commands = setup.remedy(engine, error.words)
+        raise QcodeError(problem, packages.shown(commands) or _SETUP) from error
+    mode = "rootless" if facts.rootless else "rootful"
+    yield Finding("engine", "ok", f"{engine.kind} {facts.version}, {mode}, {facts.storage}")
+    if facts.storage == "vfs":
+        detail = _("the vfs driver copies the whole image for every container")
+        yield Finding("storage", "warning", detail, _("Install fuse-overlayfs, or set STORAGE_DRIVER=overlay."))
+    if not facts.enforces_limits:
+        detail = _("a profile's CPU, memory and process limits are not enforced")
+        yield Finding("limits", "warning", detail, _("Use cgroups v2, with its controllers delegated to you."))
+    if not (root := roots.present(engine)):
+        raise QcodeError(_("there is no image to try a container with"), _SETUP)
+    proof.try_container(engine, root)
+    detail = _("one ran (runtime: {runtime}, ulimit: {ulimit})")
+    yield Finding("container", "ok", detail.format(runtime=engine.runtime or "-", ulimit=engine.ulimit or "-"))
+    yield _network(engine, root)
+    yield from _images(engine)
+
+
+def _network(engine: Engine, image: str) -> Finding:
+    if proof.has_private_network(engine, image):
+        if engine.private_network:
+            return Finding("network", "ok", _("containers get a private network"))
+        return Finding("network", "warning", _("a private network works now, but is not used"), _SETUP)
+    if engine.private_network:
+        return Finding("network", "problem", _("the private network for containers has stopped working"), _SETUP)
+    if settings.Settings().flag("containers.host-network"):
+        detail = _("containers with network share this machine's, loopback included")
+        return Finding("network", "warning", detail, "qcode config set containers.host-network false")
+    fix = _("Repair the engine's network, or:  qcode config set containers.host-network true")
+    return Finding("network", "warning", _("the engine has no private network, so tabs have none"), fix)
+
+
+def _images(engine: Engine) -> Iterator[Finding]:
+    base = base_image.recorded(engine, settings.Settings())
+    if not base or not images.identify(engine, base.image):
+        raise QcodeError(_("the base image is not built"), _SETUP)
+    yield Finding("base image", "ok", f"{base.image}, Node {base.version}")
+    detail = _("{count} certificate authorities from this machine; proxy variables: {proxies}").format(
+        count=host_access.certificates().count(b"BEGIN CERTIFICATE"),
+        proxies=", ".join(host_access.proxy_variables()) or "-",
+    )
+    yield Finding("builds", "ok", detail)
+    for profile in profiles.usable():
+        built = profile_images.recorded(engine.kind, profile)
+        if not built or not images.identify(engine, built.image):
+            profile_images.check_node(profile, base.version)
+            detail = _('profile "{name}" has no image yet').format(name=profile.name)
+            yield Finding("images", "warning", detail, f"qcode profile build {profile.name}")
+
+
+def _readable(check: str, found: list[object]) -> Iterator[Finding]:
+    errors = [item for item in found if isinstance(item, QcodeError)]
+    yield Finding(check, "ok", _("{count} readable").format(count=len(found) - len(errors)))
+    yield from (_problem(check, error) for error in errors)
+
+
+def _profiles() -> Iterator[Finding]:
+    return _readable("profiles", list(profiles.listed().values()))
+
+
+def _workspaces() -> Iterator[Finding]:
+    return _readable("workspaces", list(workspaces.listed().values()))
+
+
+def _providers() -> Iterator[Finding]:
+    path = providers.file()
+    yield from _readable("providers", list(providers.listed()))
+    if path.exists() and stat.S_IMODE(path.stat().st_mode) & 0o077:
+        yield Finding("providers", "problem", _("others can read your keys"), f"chmod 600 {path}")
+    for profile in profiles.usable():
+        if profile.account == "provider":
+            providers.used_by(profile)
+
+
+def _sidecar() -> Iterator[Finding]:
+    if locks.is_held(launcher.LOCK):
+        yield Finding("sidecar", "ok", _("running; its log is {path}").format(path=launcher.log_path()))
+    elif open_now := sessions.listed():
+        fix = f"qcode open {open_now[0].workspace}"
+        yield Finding("sidecar", "problem", _("not running, though workspaces are open"), fix)
+    else:
+        yield Finding("sidecar", "ok", _("not needed while nothing is open"))

@@ -1,0 +1,65 @@
+"""What goes into the base image, which shells run in and profile images are built on."""
+
+from qcode.guest import layout
+from qcode.images.builder import Recipe, Step
+from qcode.text import _
+
+_PACKAGES = "ca-certificates curl fd-find git less nano procps python3 ripgrep unzip vim-tiny xz-utils"
+_BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
+NPM_PREFIX = "/usr/local/npm"
+
+ENVIRONMENT = {
+    "HOME": layout.HOME,
+    "LANG": "C.UTF-8",
+    "SHELL": "/bin/bash",
+    "PATH": f"{layout.HOME}/.local/bin:{NPM_PREFIX}/bin:/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+    "NPM_CONFIG_PREFIX": f"{layout.HOME}/.local",
+    "NPM_CONFIG_UPDATE_NOTIFIER": "false",
+    **dict.fromkeys(("SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "PIP_CERT"), _BUNDLE),
+}
+
+_TRUST_HOST = f"""
+mkdir -p /usr/local/share/ca-certificates /etc/ssl/certs
+tee /usr/local/share/ca-certificates/host.crt >> {_BUNDLE}
+"""
+
+_INSTALL = f"""
+export DEBIAN_FRONTEND=noninteractive
+command -v node >/dev/null || node="nodejs npm"
+apt-get update
+apt-get install -y --no-install-recommends {_PACKAGES} $node
+update-ca-certificates 2>/dev/null
+ln -sf /usr/bin/fdfind /usr/local/bin/fd
+rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
+"""
+
+# Containers run as the person's uid, whatever it is, and add their own lines to passwd and group at start.
+# With no capabilities and no-new-privileges, a line there gains nothing.
+_PREPARE = rf"""
+sed -i -E '/^[^:]*:[^:]*:1000:/d' /etc/passwd /etc/group
+sed -i 's|^root:\(.*\):/root:|root:\1:{layout.HOME}:|' /etc/passwd
+chmod 666 /etc/passwd /etc/group
+rm -rf {layout.HOME}
+mkdir -p -m 777 {layout.HOME} {layout.WORKSPACE} {layout.ASSETS}
+touch {layout.HOME}/.hushlogin
+git config --system safe.directory '*'
+git config --system include.path {layout.GIT_CONFIG}
+printf '%s\n' '"\e[13;2u": accept-line' >> /etc/inputrc
+cat > /etc/qcode.bashrc
+"""
+
+# The titles tell the status line whether a command is running.
+_BASHRC = rb"""
+[ -f ~/.bashrc ] || alias ls='ls --color=auto'
+PS1='\[\e[1;34m\]\w\[\e[0m\] \$ '
+[ -f ~/.bashrc ] && . ~/.bashrc
+PS0="$PS0"'\e]2;shell working\a'
+PS1="$PS1"'\[\e]2;shell idle\a\]'
+"""
+
+
+def recipe(root: str, certificates: bytes) -> Recipe:
+    steps = [Step(_("Installing git, Python and tools"), _INSTALL), Step(_("Preparing the home"), _PREPARE, _BASHRC)]
+    if certificates:
+        steps.insert(0, Step(_("Trusting this machine's certificate authorities"), _TRUST_HOST, certificates))
+    return Recipe(root, steps, "node --version", ENVIRONMENT)

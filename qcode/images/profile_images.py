@@ -1,0 +1,91 @@
+"""Profile images: built when the choices behind them change, and replaced only once the new one is whole."""
+
+import os
+
+from qcode import harnesses
+from qcode.engine import images, names
+from qcode.engine.client import Engine
+from qcode.errors import QcodeError
+from qcode.images import base_image, records
+from qcode.images.records import Built
+from qcode.profiles.model import Profile
+from qcode.reporting import Reporter
+from qcode.store import locks
+from qcode.text import _
+
+
+def recorded(engine: str, profile: Profile) -> Built | None:
+    """The image last built, if it still fits the profile. The engine is not asked."""
+    built = records.listed(engine).get(profile.name)
+    return built if built and built.choices == choices(profile) else None
+
+
+def ensure(engine: Engine, profile: Profile, reporter: Reporter, *, afresh: bool = False) -> Built:
+    """The profile's image. `afresh` builds it again, with the newest of everything."""
+    with locks.locked(f"image-{engine.kind}-{profile.name}"):
+        built = None if afresh else recorded(engine.kind, profile)
+        if built and images.identify(engine, built.image):
+            return built
+        image = f"{names.profile_repository(profile.name)}:{os.urandom(6).hex()}"
+        if not afresh and (twin := _twin(engine, profile)):
+            images.tag(engine, twin.image, image)
+            version = twin.version
+        else:
+            version = _build(engine, profile, image, reporter)
+        built = Built(image, choices(profile), version)
+        records.save(engine.kind, profile.name, built)
+        _remove_images(engine, profile.name, keep=image)
+        return built
+
+
+def remove_replaced(engine: Engine, profile: str) -> None:
+    """Remove the profile's earlier images, apart from those that a container is still made from."""
+    try:
+        with locks.locked(f"image-{engine.kind}-{profile}", wait=False):
+            current = records.listed(engine.kind).get(profile)
+            _remove_images(engine, profile, keep=current.image if current else "")
+    except BlockingIOError:
+        return  # a build is under way, and does this when it ends
+
+
+def forget(engine: Engine, profile: str) -> None:
+    records.save(engine.kind, profile, None)
+    remove_replaced(engine, profile)
+
+
+def _remove_images(engine: Engine, profile: str, *, keep: str) -> None:
+    for image in images.tagged(engine, f"{names.profile_repository(profile)}:"):
+        if image != keep:
+            images.remove_if_unused(engine, image)
+
+
+def choices(profile: Profile) -> str:
+    return records.digest(profile.harness, profile.os)
+
+
+def _twin(engine: Engine, profile: Profile) -> Built | None:
+    """Another profile's image made from the same choices."""
+    twins = (built for built in records.listed(engine.kind).values() if built.choices == choices(profile))
+    return next((built for built in twins if images.identify(engine, built.image)), None)
+
+
+def _build(engine: Engine, profile: Profile, image: str, reporter: Reporter) -> str:
+    from qcode.images import builder, profile_recipe
+
+    base = base_image.ensure(engine, reporter)
+    check_node(profile, base.version)
+    return builder.build(engine, profile_recipe.recipe(profile, base.image), image, reporter)
+
+
+def check_node(profile: Profile, node_version: str) -> None:
+    harness = harnesses.get(profile.harness)
+    if tuple(map(int, node_version.split(".")[:2])) < harness.node:
+        raise QcodeError(
+            _("{harness} needs Node {0}.{1} or later, and the base image has {found}").format(
+                *harness.node, harness=harness.title, found=node_version
+            ),
+            _(
+                "Name a newer base with `qcode config set image.base IMAGE`, "
+                "or install micromamba and run:  qcode setup --fresh-base"
+            ),
+        )

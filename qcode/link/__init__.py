@@ -1,0 +1,1 @@
+"""The host's end of the link to a container, and the way commands reach it through the sidecar."""

@@ -1,0 +1,121 @@
+"""A live link: the `engine exec -i` process that runs the guest, and calls to it."""
+
+import asyncio
+import contextlib
+import functools
+import io
+import json
+import logging
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import qcode.guest
+from qcode.engine.client import Engine
+from qcode.engine.containers import exec_command
+from qcode.errors import QcodeError
+from qcode.guest import layout
+from qcode.guest.frames import ProtocolError
+from qcode.guest.streams import Multiplexer, Service
+from qcode.link.target import Target
+from qcode.text import _, one_line
+
+MAX_REPLY_BYTES = 16 * 2**20
+CALL_SECONDS = 60
+
+# Stores the guest where hooks can run it too, then runs it. asyncio would load ssl, 4 MB that it never needs.
+_BOOT = f"""
+import os, sys
+def take(size):
+    data = b""
+    while len(data) < size:
+        data += os.read(0, size - len(data)) or sys.exit()
+    return data
+with open("{layout.GUEST}.new", "wb") as file:
+    file.write(take(int(sys.argv[1])))
+os.replace("{layout.GUEST}.new", "{layout.GUEST}")
+sys.path.insert(0, "{layout.GUEST}")
+sys.modules["ssl"] = None
+from qcode.guest.agent import main
+main()
+"""
+
+log = logging.getLogger(__name__)
+
+
+class LinkError(QcodeError):
+    def __init__(self, target: Target, problem: str) -> None:
+        super().__init__(
+            _("container {name}: {problem}").format(name=target.container, problem=one_line(problem, 500)),
+            _("Try again; if it keeps failing, run:  qcode doctor"),
+        )
+
+
+@functools.cache
+def guest_archive() -> bytes:
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        archive.writestr("qcode/__init__.py", "")
+        for module in Path(qcode.guest.__file__).parent.glob("*.py"):
+            archive.writestr(f"qcode/guest/{module.name}", module.read_bytes())
+    return buffer.getvalue()
+
+
+class Link:
+    def __init__(self, target: Target, process: asyncio.subprocess.Process, serve: Service) -> None:
+        assert process.stdout and process.stdin
+        self.target = target
+        self.streams = Multiplexer(process.stdout, process.stdin, serve, first_number=1)
+        self._process = process
+        self._last_words = b""
+        self.over = asyncio.create_task(self._run())
+
+    @classmethod
+    async def start(cls, target: Target, serve: Service) -> "Link":
+        archive = guest_archive()
+        guest = ["/usr/bin/python3", "-I", "-S", "-c", _BOOT, str(len(archive))]
+        pipe = asyncio.subprocess.PIPE
+        process = await asyncio.create_subprocess_exec(
+            *exec_command(Engine.saved(target.engine), target.container, guest), stdin=pipe, stdout=pipe, stderr=pipe
+        )
+        assert process.stdin
+        process.stdin.write(archive)
+        return cls(target, process, serve)
+
+    async def call(self, name: str, /, **arguments: Any) -> Any:
+        """The guest's answer. It comes from the container: check its shape before use."""
+        try:
+            async with asyncio.timeout(CALL_SECONDS):
+                with contextlib.closing(self.streams.open(name)) as stream:
+                    await stream.write(json.dumps(arguments).encode())
+                    stream.end()
+                    reply = json.loads(await stream.read_all(MAX_REPLY_BYTES))
+        except (OSError, ValueError, RecursionError) as error:
+            await asyncio.wait([self.over], timeout=0.5)
+            words = self._last_words.decode(errors="replace") if self.over.done() else ""
+            raise LinkError(self.target, words or _("no usable answer to {call}").format(call=name)) from error
+        if not isinstance(reply, dict) or "result" not in reply:
+            raise LinkError(self.target, str(reply.get("error") if isinstance(reply, dict) else reply))
+        return reply["result"]
+
+    def close(self) -> None:
+        self.over.cancel()
+
+    async def _run(self) -> None:
+        assert self._process.stdin
+        complaints = asyncio.create_task(self._keep_last_words())
+        try:
+            await self.streams.run()
+            await asyncio.wait([complaints], timeout=0.3)
+        except ProtocolError as error:
+            log.warning("%s loses its link: %s", self.target.container, error)
+        finally:
+            complaints.cancel()
+            self._process.stdin.close()
+            with contextlib.suppress(ProcessLookupError):
+                self._process.kill()
+
+    async def _keep_last_words(self) -> None:
+        assert self._process.stderr
+        while words := await self._process.stderr.read(4096):
+            self._last_words = (self._last_words + words)[-500:]

@@ -1,0 +1,1 @@
+"""Profiles: a harness with its template, account and permissions."""

@@ -1,0 +1,71 @@
+"""Making, changing and removing profiles, together with their images."""
+
+from qcode import harnesses
+from qcode.engine import containers, volumes
+from qcode.engine.client import Engine, engines_in_use
+from qcode.errors import QcodeError, UsageError
+from qcode.images import profile_images
+from qcode.profiles import catalogue, model
+from qcode.profiles.model import Profile
+from qcode.providers import catalogue as providers
+from qcode.reporting import Reporter
+from qcode.store import ids, locks
+from qcode.text import _
+from qcode.tmux import panes
+
+
+def check(profile: Profile) -> None:
+    if problem := model.first_problem(profile):
+        field, why = problem
+        raise UsageError(f"{_('the name') if field == 'name' else f'--{field}'} {why}")
+    if profile.account == "provider":
+        providers.load(profile.provider)
+
+
+def check_new(profile: Profile) -> None:
+    check(profile)
+    if profile.name in catalogue.files():
+        raise QcodeError(
+            _('there is already a profile "{name}"').format(name=profile.name),
+            _("Change it:  qcode profile edit {name}").format(name=profile.name),
+        )
+
+
+def save(engine: Engine | None, profile: Profile, reporter: Reporter) -> None:
+    """The image comes first, so a failed or stopped build changes nothing. Without an engine it waits for first use."""
+    if engine:
+        profile_images.ensure(engine, profile, reporter)
+    catalogue.save(profile)
+
+
+def for_harness(engine: Engine, harness_id: str, preferred: tuple[str, ...], reporter: Reporter) -> Profile:
+    """A profile that runs this harness: one of the preferred, else any, else a new one."""
+    harness = harnesses.get(harness_id)
+    with locks.locked("new-profile"):
+        if matching := [profile for profile in catalogue.usable() if profile.harness == harness.id]:
+            return min(matching, key=lambda profile: (profile.name not in preferred, profile.name != harness.id))
+        taken = catalogue.files()
+        name = next(name for n in range(1, len(taken) + 2) if (name := ids.numbered(harness.id, n)) not in taken)
+        profile = Profile(name, harness.id, harness.accounts[0])
+        if profile.account == "provider":
+            raise QcodeError(
+                _("{harness} has no sign-in of its own").format(harness=harness.title),
+                _("Add a provider with `qcode provider add`, then:  qcode profile new"),
+            )
+        save(engine, profile, reporter)
+        return profile
+
+
+def remove(name: str) -> None:
+    """Remove the profile with its image, and its container and home in every workspace."""
+    path = catalogue.locate(name)
+    if open_in := sorted({pane.workspace for pane in panes.listed() if pane.profile == path.stem}):
+        raise QcodeError(
+            _('profile "{name}" has open tabs in: {workspaces}').format(name=name, workspaces=", ".join(open_in)),
+            _("Close them first."),
+        )
+    for engine in engines_in_use():
+        containers.remove(engine, containers.owned(engine, profile=path.stem))
+        volumes.remove(engine, volumes.owned(engine, profile=path.stem))
+        profile_images.forget(engine, path.stem)
+    path.unlink()

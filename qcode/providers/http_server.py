@@ -1,0 +1,126 @@
+"""HTTP/1.1 over a link's stream, parsed by h11."""
+
+import asyncio
+import contextlib
+import json
+from collections.abc import Awaitable, Callable, Iterable
+
+import h11
+
+from qcode.guest.streams import Stream
+from qcode.text import _
+
+MAX_BODY_BYTES = 64 * 2**20
+
+Headers = Iterable[tuple[bytes, bytes]]
+
+
+class Refusal(Exception):
+    """An answer of qcode's own."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Exchange:
+    """One request and its answer."""
+
+    def __init__(self, stream: Stream, connection: h11.Connection) -> None:
+        self._stream = stream
+        self._connection = connection
+        self.method = ""
+        self.target = ""
+        self.headers: list[tuple[bytes, bytes]] = []
+        self.body = b""
+
+    async def receive(self) -> bool:
+        """Read a whole request. False when the client has no more."""
+        body = bytearray()
+        while not isinstance(event := await self._next_event(), h11.EndOfMessage):
+            if isinstance(event, h11.Request):
+                self.method, self.target = event.method.decode(), event.target.decode()
+                self.headers = list(event.headers)
+                _check_size(int(dict(self.headers).get(b"content-length", 0)))
+                if self._connection.they_are_waiting_for_100_continue:
+                    await self._send(h11.InformationalResponse(status_code=100, headers=[]))
+            elif isinstance(event, h11.Data):
+                body += event.data
+                _check_size(len(body))
+            else:
+                return False
+        self.body = bytes(body)
+        return True
+
+    async def begin(self, status: int, headers: Headers) -> None:
+        await self._send(h11.Response(status_code=status, headers=list(headers)))
+
+    async def write(self, data: bytes) -> None:
+        if self.method != "HEAD":
+            await self._send(h11.Data(data=data))
+
+    async def finish(self) -> None:
+        await self._send(h11.EndOfMessage())
+
+    async def answer(self, status: int, headers: Headers, body: bytes) -> None:
+        await self.begin(status, [*headers, (b"content-length", b"%d" % len(body))])
+        await self.write(body)
+        await self.finish()
+
+    async def refuse(self, refusal: Refusal) -> None:
+        """In a form that clients of every wire shape show to the person."""
+        kind = "api_error" if refusal.status >= 500 else "invalid_request_error"
+        error = {"type": kind, "code": refusal.status, "message": f"qcode: {refusal}"}
+        body = json.dumps({"type": "error", "error": error}).encode()
+        await self.answer(refusal.status, [(b"content-type", b"application/json")], body)
+
+    async def client_gone(self) -> None:
+        """Returns when the client hangs up, or sends more than a patient client would."""
+        ahead = 0
+        while (data := await self._stream.read()) and (ahead := ahead + len(data)) < 2**20:
+            self._connection.receive_data(data)
+
+    async def _next_event(self) -> object:
+        while (event := self._connection.next_event()) is h11.NEED_DATA:
+            self._connection.receive_data(await self._stream.read())
+        return event
+
+    async def _send(self, event: h11.Event) -> None:
+        await self._stream.write(self._connection.send(event) or b"")
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_BODY_BYTES:
+        raise Refusal(413, _("a request may hold at most {size} MB").format(size=MAX_BODY_BYTES >> 20))
+
+
+async def serve(stream: Stream, handle: Callable[[Exchange], Awaitable[None]]) -> None:
+    """Answer requests until the client leaves. A client that hangs up cancels its handler."""
+    connection = h11.Connection(h11.SERVER)
+    while True:
+        exchange = Exchange(stream, connection)
+        try:
+            if not await exchange.receive():
+                return
+            await _until_hung_up(exchange, handle)
+        except h11.RemoteProtocolError as error:
+            with contextlib.suppress(h11.LocalProtocolError):
+                await exchange.refuse(Refusal(400, str(error)))
+        except Refusal as refusal:
+            await exchange.refuse(refusal)
+        if connection.states != {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
+            return
+        connection.start_next_cycle()
+
+
+async def _until_hung_up(exchange: Exchange, handle: Callable[[Exchange], Awaitable[None]]) -> None:
+    handling = asyncio.ensure_future(handle(exchange))
+    watching = asyncio.create_task(exchange.client_gone())
+    try:
+        await asyncio.wait([handling, watching], return_when=asyncio.FIRST_COMPLETED)
+        if not handling.done():
+            raise ConnectionResetError("the client hung up")
+        handling.result()
+    finally:
+        handling.cancel()
+        watching.cancel()

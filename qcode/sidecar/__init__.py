@@ -1,0 +1,1 @@
+"""The one background process: wires links, the relay and tmux events together."""

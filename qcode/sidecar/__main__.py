@@ -1,0 +1,35 @@
+"""Entry point. The lock makes it the only sidecar of its installation."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from logging.handlers import RotatingFileHandler
+
+from qcode.link import launcher
+from qcode.sidecar.service import Sidecar
+from qcode.store import locks, paths
+
+_LOCK_ATTEMPTS = 10
+
+
+def main() -> None:
+    with contextlib.ExitStack() as held:
+        # Commands take the lock for an instant to see whether it is held, so one miss proves nothing.
+        for _attempt in range(_LOCK_ATTEMPTS):
+            with contextlib.suppress(BlockingIOError):
+                held.enter_context(locks.locked(launcher.LOCK, wait=False))
+                break
+            time.sleep(0.005)
+        else:
+            return
+        (paths.run_dir() / "sidecar.pid").write_text(str(os.getpid()))
+        log = RotatingFileHandler(launcher.log_path(), maxBytes=2**20, backupCount=1)
+        logging.basicConfig(handlers=[log], format="%(asctime)s %(name)s: %(message)s")
+        asyncio.new_event_loop().run_until_complete(Sidecar().run())
+        # Threads may be waiting for locks. Nothing needs them: the next sidecar starts from the files.
+        os._exit(0)
+
+
+main()

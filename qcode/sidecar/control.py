@@ -1,0 +1,56 @@
+"""The socket on which commands reach the sidecar."""
+
+import asyncio
+import contextlib
+import json
+import logging
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any
+
+from qcode.errors import QcodeError
+from qcode.link import launcher
+from qcode.text import _
+
+Operation = Callable[..., Awaitable[Any]]
+
+log = logging.getLogger(__name__)
+
+
+class Control:
+    def __init__(self, operations: Mapping[str, Operation], on_request: Callable[[], None]) -> None:
+        self.busy = 0
+        self.outdated = asyncio.Event()
+        self._operations = operations
+        self._on_request = on_request
+        self._build = launcher.build()
+
+    async def listen(self) -> asyncio.Server:
+        return await asyncio.start_unix_server(self._converse, launcher.socket_path(), limit=2**26)
+
+    async def _converse(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
+        self.busy += 1
+        try:
+            with contextlib.suppress(OSError, ValueError):
+                request = json.loads(await source.readline())
+                if request["build"] > self._build:
+                    # No answer makes the caller start its own, newer sidecar and ask again.
+                    self.outdated.set()
+                    return
+                sink.write(json.dumps(await self._answer(request)).encode() + b"\n")
+                await sink.drain()
+        finally:
+            sink.close()
+            self.busy -= 1
+            self._on_request()
+
+    async def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return {"result": await self._operations[request["operation"]](**request["arguments"])}
+        except QcodeError as error:
+            return {"error": error.message, "hint": error.hint}
+        except Exception as error:
+            log.exception("operation %s failed", request["operation"])
+            return {
+                "error": _("qcode's background process failed: {kind}").format(kind=type(error).__name__),
+                "hint": _("Its log is {path}").format(path=launcher.log_path()),
+            }

@@ -1,0 +1,176 @@
+"""Keeps links, processes and containers in step with the tabs that tmux holds. It has no state worth keeping."""
+
+import asyncio
+import contextlib
+import functools
+import logging
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import TYPE_CHECKING, Any
+
+from qcode.errors import QcodeError
+from qcode.guest.streams import Stream
+from qcode.link.target import Target
+from qcode.sidecar.control import Control, Operation
+from qcode.sidecar.links import Links
+from qcode.sidecar.sweeper import sweep
+from qcode.tmux import events
+from qcode.tmux.panes import Pane
+from qcode.workspaces import closing, usage
+from qcode.workspaces.tabs import target_of
+
+if TYPE_CHECKING:
+    from qcode.providers.relay import Relay
+
+_LINGER_SECONDS = 2
+_SECOND_SWEEP_SECONDS = 2
+_LONGEST_RECONNECT_SECONDS = 30
+
+log = logging.getLogger(__name__)
+
+
+class Sidecar:
+    def __init__(self) -> None:
+        self._links = Links(self._serve, self._link_lost)
+        operations: dict[str, Operation] = {"link": self._link, "guest": self._guest, "sweep": self._sweep}
+        self._control = Control(operations, self._review)
+        self._tabs: list[Pane] = []
+        self._look_again = asyncio.Event()
+        self._closing: set[str] = set()
+        self._reconnect_delays: dict[Target, float] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    async def run(self) -> None:
+        """Returns when nothing has been open for a moment, or a newer qcode wants the place."""
+        await self._control.listen()
+        watching = asyncio.create_task(self._watch())
+        outdated = asyncio.create_task(self._control.outdated.wait())
+        await asyncio.wait([watching, outdated], return_when=asyncio.FIRST_COMPLETED)
+        if watching.done():
+            watching.result()
+        for target in self._links.targets():
+            self._links.close(target)
+        watching.cancel()
+        await asyncio.sleep(0.01)
+
+    async def _watch(self) -> None:
+        while True:
+            self._look_again.clear()
+            async with contextlib.aclosing(events.snapshots()) as snapshots:
+                async for tabs in snapshots:
+                    self._tabs_changed(tabs)
+            self._tabs_changed([])
+            try:
+                await asyncio.wait_for(self._look_again.wait(), _LINGER_SECONDS)
+            except TimeoutError:
+                if not self._closing and not self._control.busy:
+                    return
+
+    def _tabs_changed(self, tabs: list[Pane]) -> None:
+        before, self._tabs = self._tabs, tabs
+        running = {tab.run for tab in tabs if tab.alive}
+        lost_a_tab = {target_of(tab) for tab in before if tab.alive and tab.run not in running}
+        not_linked = self._wanted_links() - set(self._links.targets())
+        for target in lost_a_tab | not_linked:
+            self._spawn(self._sweep_twice(target))
+        self._close_what_has_no_tabs()
+
+    def _review(self) -> None:
+        """A command has been here, and may have started tmux or a container."""
+        self._look_again.set()
+        self._close_what_has_no_tabs()
+
+    def _wanted_links(self) -> set[Target]:
+        return {target_of(tab) for tab in self._tabs if tab.alive}
+
+    def _close_what_has_no_tabs(self) -> None:
+        marked = {workspace for workspace, _engine in usage.marked()}
+        for workspace in marked - {tab.workspace for tab in self._tabs} - self._closing:
+            self._closing.add(workspace)
+            self._spawn(self._close(workspace))
+
+    async def _close(self, workspace: str) -> None:
+        try:
+            await self._sweep(workspace)
+            await _in_own_thread(functools.partial(closing.finish_when_unused, workspace))
+        finally:
+            self._closing.discard(workspace)
+        self._look_again.set()
+        if all(name != workspace for name, _engine in usage.marked()):
+            for target in self._links.targets():
+                if target.workspace == workspace:
+                    self._links.close(target)
+        else:
+            # It has a session after all, or was taken into use again. Decide anew once tmux has been heard.
+            asyncio.get_running_loop().call_later(1, self._close_what_has_no_tabs)
+
+    async def _sweep_twice(self, target: Target) -> None:
+        await sweep(await self._links.get(target))
+        # A tab closed in its first instant may start its process after the window has gone.
+        await asyncio.sleep(_SECOND_SWEEP_SECONDS)
+        if target in self._links.targets():
+            await sweep(await self._links.get(target))
+
+    def _link_lost(self, target: Target) -> None:
+        if target in self._wanted_links():
+            delay = self._reconnect_delays.get(target, 0.1)
+            self._reconnect_delays[target] = min(2 * delay, _LONGEST_RECONNECT_SECONDS)
+            self._spawn(self._reconnect(target, delay))
+
+    async def _reconnect(self, target: Target, delay: float) -> None:
+        await asyncio.sleep(delay)
+        if target in self._wanted_links():
+            link = await self._links.get(target)
+            await sweep(link)
+            await asyncio.wait([link.over], timeout=_LONGEST_RECONNECT_SECONDS)
+            if not link.over.done():
+                self._reconnect_delays.pop(target, None)
+
+    def _spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        async def logged() -> None:
+            try:
+                await work
+            except QcodeError as error:
+                log.warning("%s", error.message)
+
+        task = asyncio.create_task(logged())
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
+
+    async def _link(self, target: list[Any]) -> None:
+        await self._links.answering(Target(*target))
+
+    async def _guest(self, target: list[Any], call: str, arguments: dict[str, Any]) -> Any:
+        return await (await self._links.answering(Target(*target))).call(call, **arguments)
+
+    async def _sweep(self, workspace: str) -> None:
+        async def sweep_one(target: Target) -> None:
+            with contextlib.suppress(QcodeError):
+                await sweep(await self._links.get(target))
+
+        targets = {target for target in self._links.targets() if target.workspace == workspace}
+        targets.update(await asyncio.to_thread(closing.kept_running, workspace))
+        await asyncio.gather(*map(sweep_one, targets))
+
+    async def _serve(self, target: Target, service: str, stream: Stream) -> None:
+        """A container asks for something. Which link it came by says who is asking."""
+        if service == "relay" and target.profile:
+            from qcode.providers import http_server
+
+            await http_server.serve(stream, functools.partial(self._relay.handle, target.profile))
+
+    @functools.cached_property
+    def _relay(self) -> "Relay":
+        # Loaded at first use: httpx would slow every start.
+        from qcode.providers.relay import Relay
+
+        return Relay()
+
+
+async def _in_own_thread(work: Callable[[], None]) -> None:
+    """For work that may wait for hours, and so must not use up the shared pool."""
+    worker = ThreadPoolExecutor(1)
+    try:
+        await asyncio.wrap_future(worker.submit(work))
+    finally:
+        worker.shutdown(wait=False)

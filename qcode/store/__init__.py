@@ -1,0 +1,1 @@
+"""Where things are kept, and how they are read, written and locked."""

@@ -1,0 +1,113 @@
+"""The person's settings, in code.conf."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from qcode.errors import UsageError
+from qcode.store import documents, paths
+from qcode.text import _
+
+ENGINES = ("podman", "docker")
+
+Value = str | bool | int
+
+
+@dataclass(frozen=True)
+class Setting:
+    default: Value
+    meaning: str
+    choices: tuple[str, ...] = ()
+    older_key: str = ""
+
+
+def _engine_settings(kind: str) -> dict[str, Setting]:
+    return {
+        f"engine.{kind}.proven": Setting(False, _("Set-up has run a container with the values below")),
+        f"engine.{kind}.runtime": Setting("", _("OCI runtime; empty for the engine's own choice")),
+        f"engine.{kind}.ulimit": Setting(0, _("Open files and processes; 0 for the engine's own limits")),
+        f"engine.{kind}.rootless": Setting(False, _("The engine runs without root")),
+        f"engine.{kind}.private-network": Setting(True, _("Containers can have a network of their own")),
+    }
+
+
+SETTINGS = {
+    "folder.path": Setting("", _("The QCode folder, with profiles and workspaces"), older_key="workspace.path"),
+    "containers.on-close": Setting("stop", _("What containers do when their workspace closes"), ("stop", "keep")),
+    "containers.host-network": Setting(
+        False, _("Where the engine has no private network, share this machine's, loopback included")
+    ),
+    "icons": Setting("auto", _("Marks in the status line"), ("auto", "nerd", "unicode", "ascii")),
+    "image.base": Setting("", _('A Debian image to build on, or "debian-packages" to make one here')),
+    "image.debian-mirror": Setting("", _("The mirror that a base made from Debian's packages comes from")),
+    "image.host-certificates": Setting(True, _("Images trust this machine's certificate authorities")),
+    "image.host-proxy": Setting(True, _("Builds and clones use this machine's proxy settings")),
+    "engine.kind": Setting("", _("The container engine; QCODE_ENGINE comes first"), ("", *ENGINES)),
+    **_engine_settings("podman"),
+    **_engine_settings("docker"),
+}
+
+
+def file() -> Path:
+    return paths.config_dir() / "code.conf"
+
+
+class Settings:
+    """The settings as they are now. A wrong value fails only what needs it."""
+
+    def __init__(self) -> None:
+        self._table = documents.read(file())
+
+    def value(self, key: str) -> Value:
+        setting = _known(key)
+        if setting.older_key and self._table.raw(key) is None:
+            key = setting.older_key
+        if isinstance(setting.default, int):
+            return self._table.get(key, setting.default)
+        if setting.choices:
+            return self._table.choice(key, setting.choices, setting.default)
+        return self._table.text(key, setting.default)
+
+    def text(self, key: str) -> str:
+        return str(self.value(key))
+
+    def flag(self, key: str) -> bool:
+        return bool(self.value(key))
+
+
+def qcode_folder() -> Path:
+    chosen = Settings().text("folder.path")
+    return Path(chosen).expanduser() if chosen else paths.default_qcode_folder()
+
+
+def save(values: dict[str, Value]) -> None:
+    with documents.edit(file()) as table:
+        for key, value in values.items():
+            table.set(key, None if value == _known(key).default else value)
+
+
+def parse(key: str, typed: str) -> Value:
+    """The value that a person means by what they typed."""
+    setting, word = _known(key), typed.strip().lower()
+    if isinstance(setting.default, bool):
+        if word in ("true", "yes", "on", "1", "false", "no", "off", "0"):
+            return word in ("true", "yes", "on", "1")
+        expected = _("true or false")
+    elif isinstance(setting.default, int):
+        if word.isdecimal():
+            return int(word)
+        expected = _("a whole number")
+    elif setting.choices:
+        if word in setting.choices:
+            return word
+        expected = _("one of: {choices}").format(choices=", ".join(filter(None, setting.choices)))
+    elif key == "folder.path" and word:
+        return str(Path(typed.strip()).expanduser().resolve())
+    else:
+        return typed.strip()
+    raise UsageError(_('{key} must be {expected}, not "{typed}"').format(key=key, expected=expected, typed=typed))
+
+
+def _known(key: str) -> Setting:
+    if key not in SETTINGS:
+        raise UsageError(_('there is no setting "{key}"').format(key=key), _("See them all:  qcode config list"))
+    return SETTINGS[key]

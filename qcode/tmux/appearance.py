@@ -1,0 +1,55 @@
+"""Configuring the server: qcode.conf, the words and marks it shows, then the person's override file."""
+
+from pathlib import Path
+
+from qcode.store import paths
+from qcode.store.settings import Settings
+from qcode.text import _, one_line
+from qcode.tmux import activity
+
+CONFIGURATION = Path(__file__).with_name("qcode.conf")
+
+_UNICODE_MARKS = {"starting": "◌", "working": "●", "needs-you": "◆", "exited": "✗", "edge": "▌"}
+_ASCII_MARKS = {"starting": ".", "working": "*", "needs-you": "!", "exited": "x", "edge": " "}
+
+
+def override_file() -> Path:
+    return paths.config_dir() / "code.tmux.conf"
+
+
+def label(text: str, width: int) -> str:
+    """Text for an option that the status line shows. A lone # would start a style there."""
+    return one_line(text, width).replace("#", "##")
+
+
+def configuration() -> list[list[str]]:
+    marks = _ASCII_MARKS if Settings().text("icons") == "ascii" else _UNICODE_MARKS
+    words = {
+        "hints": _("Alt+T new  F1 keys"),
+        "ended": _("Ended with status"),
+        "ended-keys": _("Alt+R restarts, Alt+W closes"),
+        "rename": _("Rename"),
+        "left": _("Move left"),
+        "right": _("Move right"),
+        "close": _("Close"),
+        "new": _("New tab"),
+    }
+    options = {
+        **activity.OPTIONS,
+        **{f"@qcode_mark_{name.replace('-', '_')}": mark for name, mark in marks.items()},
+        **{f"@qcode_say_{name.replace('-', '_')}": text for name, text in words.items()},
+    }
+    return [
+        *(["set-option", "-g", name, value] for name, value in options.items()),
+        ["source-file", _literal(CONFIGURATION)],
+    ]
+
+
+def personalisation() -> list[list[str]]:
+    """Run in a call of their own, so that a mistake in the person's file cannot keep a workspace closed."""
+    return [["source-file", "-q", _literal(override_file())]]
+
+
+def _literal(path: Path) -> str:
+    # source-file takes a glob pattern.
+    return "".join(f"\\{character}" if character in "*?[]\\" else character for character in str(path))

@@ -1,0 +1,114 @@
+"""Tabs as tmux holds them: a pane each, with the tab's facts in pane options."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from qcode.tmux import activity, server
+from qcode.tmux.sessions import decode, encode
+
+CHANGED = "qcode-changed"
+LABEL_WIDTH = 18
+
+
+class Pane(NamedTuple):
+    pane: str
+    workspace: str
+    id: int
+    next_id: int
+    position: int
+    shown: bool
+    state: str
+    quiet_seconds: int
+    exit_status: int | None
+    name: str
+    engine: str
+    profile: str
+    run: str  # marks the processes of this start of the tab
+    fingerprint: str  # of the container as it was created
+    conversation: str
+
+    @property
+    def alive(self) -> bool:
+        return self.state != "exited"
+
+
+_FACTS = ("name", "engine", "profile", "run", "fingerprint", "conversation")
+_COLUMNS = (
+    *("#{pane_id}", "#{@workspace}", "#{@tab}", "#{@next_tab}", "#{window_index}", "#{window_active}"),
+    *(activity.STATE, activity.QUIET_FOR, "#{pane_dead_status}"),
+    *(f"#{{@tab_{fact}}}" for fact in _FACTS),
+)
+LISTING = ["list-panes", "-a", "-f", "#{&&:#{@tab},#{!=:#{@workspace},}}", "-F", " ".join(_COLUMNS)]
+
+
+def description(target: str) -> list[str]:
+    """The command that prints one tab, as the listing does."""
+    return ["list-panes", "-t", target, "-F", " ".join(_COLUMNS)]
+
+
+def parse(rows: Sequence[str]) -> list[Pane]:
+    found = []
+    for row in rows:
+        pane, workspace, tab, next_id, position, shown, state, quiet, status, *facts = row.split(" ")
+        numbers = int(tab), int(next_id), int(position)
+        ending = int(status) if status else None
+        found.append(Pane(pane, workspace, *numbers, shown == "1", state, int(quiet), ending, *map(decode, facts)))
+    return found
+
+
+def listed(workspace: str | None = None) -> list[Pane]:
+    """In the order shown. One tmux call, however many tabs there are."""
+    return [pane for pane in parse(server.query(LISTING)) if workspace in (None, pane.workspace)]
+
+
+def set_facts(target: str, facts: Mapping[str, str]) -> list[list[str]]:
+    """The commands that record facts about a tab."""
+    from qcode.tmux.appearance import label
+
+    commands = [["set-option", "-p", "-t", target, f"@tab_{fact}", encode(value)] for fact, value in facts.items()]
+    if "name" in facts:
+        shown = label(facts["name"], LABEL_WIDTH)
+        commands.append(["set-option", "-p", "-t", target, "@tab_label", shown])
+        # A window's name is a format, in which #(...) would run a command on the host.
+        commands.append(["rename-window", "-t", target, "--", shown.replace("#", "")])
+    return commands
+
+
+def update(pane: Pane, **facts: str) -> None:
+    server.run(*set_facts(pane.pane, facts), announce_change())
+
+
+def announce_change() -> list[str]:
+    return ["wait-for", "-S", CHANGED]
+
+
+def select(pane: Pane) -> None:
+    server.run(["select-window", "-t", pane.pane], ["select-pane", "-t", pane.pane])
+
+
+def kill(pane: Pane) -> None:
+    server.run(["kill-pane", "-t", pane.pane])
+
+
+def swap(pane: Pane, other: Pane, *, shown: Pane) -> None:
+    server.run(["swap-window", "-d", "-s", pane.pane, "-t", other.pane], ["select-window", "-t", shown.pane])
+
+
+def capture(pane: Pane, *, history: int = 0) -> str:
+    return server.run(["capture-pane", "-p", "-J", "-S", str(-history), "-t", pane.pane])
+
+
+def paste(pane: Pane, text: str) -> None:
+    buffer = f"qcode-{pane.run}"
+    server.run(
+        ["load-buffer", "-b", buffer, "-"],
+        ["copy-mode", "-q", "-t", pane.pane],
+        ["paste-buffer", "-p", "-d", "-b", buffer, "-t", pane.pane],
+        stdin=text,
+    )
+
+
+def submit(pane: Pane) -> None:
+    """Press Enter. An idle title is wiped first, or it would still say idle before the program has reacted."""
+    wipe = [["select-pane", "-t", pane.pane, "-T", "sent"]] if pane.state == "idle" else []
+    server.run(*wipe, ["send-keys", "-t", pane.pane, "Enter"])

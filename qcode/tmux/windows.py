@@ -1,0 +1,106 @@
+"""Making windows for tabs, and the session around the first of them."""
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from qcode.reporting import Reporter
+from qcode.text import _
+from qcode.tmux import appearance, panes, server
+from qcode.tmux.sessions import Session, encode
+
+_DETACHED_SIZE = os.terminal_size((120, 37))
+_WORKSPACE_LABEL_WIDTH = 16
+_CHANGE_HOOKS = ("window-unlinked", "pane-exited", "pane-died", "after-kill-pane", "session-closed")
+
+
+@dataclass(frozen=True)
+class Program:
+    """What a tab runs, and what tmux should remember about it."""
+
+    command: Sequence[str]
+    facts: Mapping[str, str]
+    titles: Mapping[str, str]  # patterns for the busy, idle and waiting titles
+    stays: bool  # keep the screen even after a clean exit
+
+
+def create_session(session: Session, tab: int, program: Program, reporter: Reporter) -> panes.Pane:
+    size = _DETACHED_SIZE
+    with contextlib.suppress(OSError):
+        size = os.get_terminal_size()
+    dimensions = ["-x", str(size.columns or 80), "-y", str(max(size.lines - 1, 10))]
+    target = server.session(session.workspace)
+    commands = [
+        ["start-server"],
+        *appearance.configuration(),
+        ["new-session", "-d", "-s", session.workspace, *dimensions, "--", *program.command],
+        *_session_options(session),
+        *_tab_options(target, tab, program),
+        panes.description(target),
+    ]
+    try:
+        described = server.run(*commands)
+    except server.TmuxError as error:
+        if not error.no_server:
+            raise
+        # The last workspace closed at this very moment and took the old server along.
+        described = server.run(*commands)
+    try:
+        server.run(*appearance.personalisation())
+    except server.TmuxError as error:
+        reporter.note(_("Your tmux settings have a mistake: {words}").format(words=error.message))
+    # After the person's file, in which a plain set-hook would have replaced these.
+    signal = " ".join(panes.announce_change())
+    server.run(*(["set-hook", "-g", f"{hook}[77]", signal] for hook in _CHANGE_HOOKS), panes.announce_change())
+    return panes.parse(described.splitlines())[0]
+
+
+def create_window(workspace: str, tab: int, program: Program, *, select: bool) -> panes.Pane:
+    last = server.session(workspace) + "{end}"
+    described = server.run(
+        ["new-window", "-a", *([] if select else ["-d"]), "-t", last, "--", *program.command],
+        *_tab_options(last, tab, program),
+        panes.announce_change(),
+        panes.description(last),
+    )
+    return panes.parse(described.splitlines())[0]
+
+
+def respawn(pane: panes.Pane, program: Program) -> None:
+    server.run(
+        ["respawn-pane", "-k", "-t", pane.pane, "--", *program.command],
+        *_program_options(pane.pane, program),
+        panes.announce_change(),
+    )
+
+
+def rename_session(session: Session) -> None:
+    server.run(*_session_options(session))
+
+
+def _session_options(session: Session) -> list[list[str]]:
+    options = {
+        "@workspace": session.workspace,
+        "@workspace_name": encode(session.name),
+        "@workspace_folder": encode(session.folder),
+        "@workspace_label": appearance.label(session.name, _WORKSPACE_LABEL_WIDTH),
+    }
+    return [["set-option", "-t", server.session(session.workspace), *option] for option in options.items()]
+
+
+def _tab_options(target: str, tab: int, program: Program) -> list[list[str]]:
+    return [
+        ["set-option", "-t", target, "@next_tab", str(tab + 1)],
+        ["set-option", "-p", "-t", target, "@tab", str(tab)],
+        *_program_options(target, program),
+    ]
+
+
+def _program_options(target: str, program: Program) -> list[list[str]]:
+    return [
+        ["set-option", "-p", "-t", target, "remain-on-exit", "on" if program.stays else "failed"],
+        ["select-pane", "-t", target, "-T", "starting"],
+        *(["set-option", "-p", "-t", target, f"@tab_{kind}_title", text] for kind, text in program.titles.items()),
+        *panes.set_facts(target, program.facts),
+    ]

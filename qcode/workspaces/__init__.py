@@ -1,0 +1,1 @@
+"""Workspaces, their containers and their tabs."""

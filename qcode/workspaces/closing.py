@@ -1,0 +1,79 @@
+"""Closing workspaces, and removing them."""
+
+from pathlib import Path
+
+from qcode.engine import containers, names, volumes
+from qcode.engine.client import Engine, engines_in_use
+from qcode.errors import QcodeError
+from qcode.link import client
+from qcode.link.target import Target
+from qcode.store.files import remove_tree
+from qcode.store.settings import Settings
+from qcode.text import _
+from qcode.tmux import sessions
+from qcode.workspaces import catalogue, usage
+
+
+def close(workspace: str) -> bool:
+    """Whether there was anything to close. Should this be cut short, the sidecar finishes it."""
+    with usage.changing(workspace):
+        was_open = sessions.is_open(workspace)
+        if was_open:
+            sessions.kill(workspace)
+            # Before the containers stop, so that harnesses get to write their last lines.
+            client.ask("sweep", workspace=workspace)
+        return _release_containers(workspace) or was_open
+
+
+def open_ids() -> list[str]:
+    return sorted({session.workspace for session in sessions.listed()} | {name for name, _engine in usage.marked()})
+
+
+def finish_when_unused(workspace: str) -> None:
+    """Wait for the commands at work in a workspace with no session, then treat it as closed."""
+    with usage.once_unused(workspace), usage.changing(workspace):
+        if not sessions.is_open(workspace):
+            _release_containers(workspace)
+
+
+def kept_running(workspace: str) -> list[Target]:
+    """The containers that will outlive the workspace's closing, and so need its tabs' processes ended."""
+    if Settings().text("containers.on-close") == "stop":
+        return []
+    return [
+        Target(kind, workspace, names.profile_of(container))
+        for name, kind in usage.marked()
+        if name == workspace
+        for container in containers.owned(Engine.saved(kind), workspace, running=True)
+    ]
+
+
+def remove(root: Path) -> None:
+    """Remove the workspace's own folder, containers and homes. A folder used in place is never touched."""
+    workspace = catalogue.listed()[root.name]
+    if isinstance(workspace, catalogue.Workspace) and workspace.in_place:
+        _check_outside(workspace.work, root)
+    close(root.name)
+    with usage.changing(root.name):
+        for engine in engines_in_use():
+            containers.remove(engine, containers.owned(engine, root.name))
+            volumes.remove(engine, volumes.owned(engine, root.name))
+        remove_tree(root)
+
+
+def _check_outside(work: Path, root: Path) -> None:
+    if work.resolve().is_relative_to(root.resolve()):
+        raise QcodeError(
+            _("the folder it uses in place, {work}, lies inside {root}").format(work=work, root=root),
+            _("Move that folder out first."),
+        )
+
+
+def _release_containers(workspace: str) -> bool:
+    kinds = [kind for name, kind in usage.marked() if name == workspace]
+    for kind in kinds:
+        if Settings().text("containers.on-close") == "stop":
+            engine = Engine.saved(kind)
+            containers.stop(engine, containers.owned(engine, workspace, running=True))
+        usage.unmark(workspace, kind)
+    return bool(kinds)

@@ -1,0 +1,169 @@
+"""A workspace's containers: one for each profile, and the base container for shells."""
+
+from dataclasses import dataclass
+
+from qcode.engine import containers, images, names, volumes
+from qcode.engine.client import Engine, EngineError
+from qcode.engine.containers import Mount, Spec
+from qcode.errors import QcodeError
+from qcode.guest import layout
+from qcode.images import base_image, profile_images, records
+from qcode.link import launcher
+from qcode.link.target import Target
+from qcode.profiles.model import Profile, memory_bytes
+from qcode.reporting import Reporter
+from qcode.store.settings import Settings
+from qcode.text import _
+from qcode.tmux.panes import Pane
+from qcode.workspaces import folders, usage
+from qcode.workspaces.catalogue import Workspace
+
+_FINGERPRINT = "qcode.fingerprint"
+
+# Programs fail without a passwd entry for their uid, and the person's is rarely in the image.
+_MAIN_PROCESS = f"""
+uid=$(id -u) gid=$(id -g)
+grep -q "^[^:]*:[^:]*:$uid:" /etc/passwd || echo "qcode:x:$uid:$gid::{layout.HOME}:/bin/bash" >> /etc/passwd
+grep -q "^[^:]*:[^:]*:$gid:" /etc/group || echo "qcode:x:$gid:" >> /etc/group
+exec sleep infinity
+"""
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where something runs: a workspace and one of its profiles, or none for the base container."""
+
+    engine: Engine
+    workspace: Workspace
+    profile: Profile | None
+
+    @property
+    def target(self) -> Target:
+        return Target(self.engine.kind, self.workspace.id, self.profile.name if self.profile else None)
+
+    @property
+    def network(self) -> str:
+        if self.profile and self.profile.network != "full":
+            return "none"
+        if self.engine.private_network:
+            return "private"
+        return "host" if Settings().flag("containers.host-network") else "none"
+
+    def holds(self, tab: Pane) -> bool:
+        return tab.alive and Target(tab.engine, tab.workspace, tab.profile or None) == self.target
+
+
+def ensure_running(place: Place, tabs: list[Pane], reporter: Reporter) -> str:
+    """Start the container as the profile now describes it, and return its fingerprint.
+
+    The caller holds `usage.in_use` and `usage.changing`.
+    """
+    _check_folders(place.workspace)
+    usage.mark(place.workspace.id, place.engine.kind)
+    launcher.start_unless_running()
+    # A live tab proves that its container runs, which saves asking the engine.
+    if neighbour := next(filter(place.holds, tabs), None):
+        if neighbour.fingerprint.partition(".")[0] != _permissions(place):
+            raise QcodeError(
+                _("the container's network, mounts or limits have changed since its open tabs began"),
+                _('Close those tabs, such as "{name}", and the change takes effect.').format(name=neighbour.name),
+            )
+        return neighbour.fingerprint
+    image = _recorded_image(place) or _built_image(place, reporter)
+    existing = containers.find(place.engine, place.target.container)
+    if existing and not names.labels(place.workspace.id).items() <= existing.labels.items():
+        raise QcodeError(_("the container {name} is not qcode's").format(name=existing.name), _("Rename or remove it."))
+    fingerprint = _fingerprint(place, image)
+    if existing and existing.labels.get(_FINGERPRINT) == fingerprint and (existing.running or _restarts(place)):
+        return fingerprint
+    if not images.identify(place.engine, image):
+        image = _built_image(place, reporter)
+    if existing:
+        containers.remove(place.engine, [existing.name])
+    _create(place, image, reporter)
+    if existing and place.profile:
+        profile_images.remove_replaced(place.engine, place.profile.name)
+    return _fingerprint(place, image)
+
+
+def _restarts(place: Place) -> bool:
+    """False when the container is past starting. The work and the home are outside it, so it can be made anew."""
+    try:
+        containers.start(place.engine, place.target.container)
+    except EngineError:
+        return False
+    return True
+
+
+def _check_folders(workspace: Workspace) -> None:
+    if not workspace.in_place:
+        workspace.work.mkdir(exist_ok=True)
+    elif workspace.work.is_dir():
+        folders.check_shareable(workspace.work.resolve())
+    else:
+        raise QcodeError(
+            _("the workspace's folder {folder} is gone").format(folder=workspace.work),
+            _("Bring it back, or correct `folder` in the workspace.qcode in {root}").format(root=workspace.root),
+        )
+    workspace.assets.mkdir(exist_ok=True)
+
+
+def _recorded_image(place: Place) -> str | None:
+    engine, profile = place.engine, place.profile
+    built = profile_images.recorded(engine.kind, profile) if profile else base_image.recorded(engine, Settings())
+    return built.image if built else None
+
+
+def _built_image(place: Place, reporter: Reporter) -> str:
+    if place.profile:
+        return profile_images.ensure(place.engine, place.profile, reporter).image
+    return base_image.ensure(place.engine, reporter).image
+
+
+def _mounts(place: Place) -> tuple[Mount, ...]:
+    workspace, profile = place.workspace, place.profile
+    return (
+        Mount(str(workspace.work), layout.WORKSPACE, writable=not profile or profile.code == "rw"),
+        Mount(str(workspace.assets), layout.ASSETS, writable=bool(profile and profile.assets == "rw")),
+        Mount(names.home_volume(workspace.id, place.target.profile), layout.HOME, kind="volume"),
+    )
+
+
+def _limits(profile: Profile | None) -> tuple[str, ...]:
+    limits = (
+        {"cpus": profile.cpus, "memory": memory_bytes(profile.memory), "pids-limit": profile.pids} if profile else {}
+    )
+    return tuple(f"--{limit}={value}" for limit, value in limits.items() if value)
+
+
+def _permissions(place: Place) -> str:
+    return records.digest(place.network, _mounts(place), _limits(place.profile))
+
+
+def _fingerprint(place: Place, image: str) -> str:
+    """What must match before a new tab joins the container, a dot, and what may wait until it is free."""
+    return f"{_permissions(place)}.{records.digest(image, place.engine, _MAIN_PROCESS)}"
+
+
+def _create(place: Place, image: str, reporter: Reporter) -> None:
+    target = place.target
+    if place.network == "none" and (not place.profile or place.profile.network == "full"):
+        reporter.note(
+            _(
+                "{engine} has no private network here, so this container has none. To share this machine's, "
+                "loopback included:  qcode config set containers.host-network true"
+            ).format(engine=place.engine.kind)
+        )
+    labels = names.labels(target.workspace, target.profile)
+    volumes.ensure(place.engine, names.home_volume(target.workspace, target.profile), labels)
+    # One host name everywhere: some harnesses encrypt their login with it, and a login is copied between homes.
+    options = ("--hostname=qcode", f"--workdir={layout.WORKSPACE}", f"--tmpfs={layout.RUN}:mode=1777")
+    spec = Spec(
+        target.container,
+        image,
+        network=place.network,
+        mounts=_mounts(place),
+        labels={**labels, _FINGERPRINT: _fingerprint(place, image)},
+        options=(*options, *_limits(place.profile)),
+    )
+    containers.create(place.engine, spec, _MAIN_PROCESS)

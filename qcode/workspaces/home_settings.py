@@ -1,0 +1,75 @@
+"""Putting a harness's settings into its home without disturbing what the person or the harness wrote there."""
+
+import json
+import tomllib
+from typing import Any
+
+import tomli_w
+
+from qcode.harnesses._model import HomeFiles
+from qcode.link import client
+from qcode.link.target import Target
+from qcode.reporting import Reporter
+from qcode.text import _
+
+# What qcode set last time, so that it can take back what a changed profile no longer wants.
+LEDGER = ".qcode/settings.json"
+
+
+def merge(current: dict[str, Any], earlier: dict[str, Any], wanted: dict[str, Any]) -> dict[str, Any]:
+    """`current` with `wanted` in it, and without whatever of `earlier` is unchanged and no longer wanted."""
+    merged = dict(current)
+    for key in {**earlier, **wanted}:
+        have, had, want = current.get(key), earlier.get(key), wanted.get(key)
+        shape = want if key in wanted else had
+        if isinstance(shape, dict) and isinstance(have, dict):
+            merged[key] = merge(have, had if isinstance(had, dict) else {}, want or {})
+        elif isinstance(shape, list) and isinstance(have, list):
+            dropped = [item for item in (had if isinstance(had, list) else []) if item not in (want or [])]
+            merged[key] = [item for item in have if item not in dropped]
+            merged[key] += [item for item in want or [] if item not in have]
+        elif key in wanted:
+            merged[key] = want
+        if key not in wanted and key in merged and (have == had or merged[key] in ({}, [])):
+            del merged[key]
+    return merged
+
+
+def apply(target: Target, wanted: HomeFiles, reporter: Reporter) -> None:
+    texts = _read(target, [LEDGER, *wanted])
+    try:
+        earlier = _parse(LEDGER, texts.get(LEDGER, ""))
+    except ValueError:
+        earlier = {}
+    changes: dict[str, str] = {}
+    for path, content in wanted.items():
+        if isinstance(content, str):
+            changes[path] = content
+            continue
+        try:
+            current = _parse(path, texts.get(path, ""))
+        except ValueError as error:
+            note = _("~/{path} in the container cannot be read, so it was left alone: {words}")
+            reporter.note(note.format(path=path, words=error))
+            continue
+        before = earlier.get(path)
+        if (merged := merge(current, before if isinstance(before, dict) else {}, content)) != current:
+            changes[path] = tomli_w.dumps(merged) if path.endswith(".toml") else json.dumps(merged, indent=2)
+    changes[LEDGER] = json.dumps({path: values for path, values in wanted.items() if isinstance(values, dict)})
+    if changes := {path: text for path, text in changes.items() if text != texts.get(path)}:
+        client.ask_guest(target, "write", files=changes)
+
+
+def _read(target: Target, paths: list[str]) -> dict[str, str]:
+    texts = client.ask_guest(target, "read", paths=paths)
+    return {path: text for path, text in texts.items() if isinstance(text, str)} if isinstance(texts, dict) else {}
+
+
+def _parse(path: str, text: str) -> dict[str, Any]:
+    try:
+        values = tomllib.loads(text) if path.endswith(".toml") else json.loads(text.strip() or "{}")
+    except RecursionError as error:
+        raise ValueError(_("it is nested too deeply")) from error
+    if not isinstance(values, dict):
+        raise ValueError(_("it holds no table of settings"))
+    return values

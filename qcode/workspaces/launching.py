@@ -1,0 +1,55 @@
+"""What a tab or a command runs with inside its container."""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from qcode import harnesses
+from qcode.engine.containers import exec_command
+from qcode.guest import layout
+from qcode.harnesses._model import Launch, Relay
+from qcode.images import host_access
+from qcode.reporting import Reporter
+from qcode.tmux.windows import Program
+from qcode.workspaces.containers import Place
+
+# Leaving the shell closes the tab whatever its last command returned. A container that dies does not.
+_SHELL = ["sh", "-c", "bash --rcfile /etc/qcode.bashrc; exit 0"]
+_SHELL_TITLES = {"busy": "^shell working$", "idle": "^shell idle$"}
+
+
+def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False) -> Launch:
+    """Put the harness's settings in place, which also brings the link and the relay up."""
+    from qcode.providers import catalogue as providers
+    from qcode.workspaces import home_settings
+
+    profile = place.profile
+    assert profile
+    relay = None
+    if profile.account == "provider":
+        providers.used_by(profile)
+        relay = Relay(f"http://127.0.0.1:{place.target.relay_port}", profile.model)
+    launch = Launch(relay, quiet=profile.template != "base", conversation=conversation, resume=resume)
+    home_settings.apply(place.target, harnesses.get(profile.harness).home_files(launch), reporter)
+    return launch
+
+
+def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter, *, resume: str = "") -> Program:
+    run = os.urandom(8).hex()
+    facts = {**facts, "engine": place.engine.kind, "profile": place.target.profile or "", "run": run}
+    variables = {"QCODE_TAB": str(tab), layout.TAB_MARK: run, "TERM": "tmux-256color", "COLORTERM": "truecolor"}
+    if not place.profile:
+        return Program(host_command(place, _SHELL, variables, terminal=True), facts, _SHELL_TITLES, stays=False)
+    harness = harnesses.get(place.profile.harness)
+    launch = prepare(place, reporter, conversation=resume or harness.new_conversation(), resume=bool(resume))
+    return Program(
+        host_command(place, harness.command(launch), harness.environment(launch) | variables, terminal=True),
+        {**facts, "conversation": launch.conversation},
+        {"busy": harness.busy_title, "idle": harness.idle_title, "waiting": harness.waiting_title},
+        stays=True,
+    )
+
+
+def host_command(place: Place, command: Sequence[str], variables: Mapping[str, str], *, terminal: bool) -> list[str]:
+    proxies = host_access.proxy_for_tabs() if place.network != "none" else {}
+    environment = {**proxies, **variables}
+    return exec_command(place.engine, place.target.container, command, terminal=terminal, environment=environment)

@@ -1,0 +1,115 @@
+"""Opening, finding, renaming, moving and closing tabs."""
+
+import itertools
+import re
+from collections.abc import Callable
+
+from qcode.errors import QcodeError, UsageError
+from qcode.link import client
+from qcode.link.target import Target
+from qcode.reporting import Reporter
+from qcode.text import _, one_line
+from qcode.tmux import panes, windows
+from qcode.tmux.panes import Pane
+from qcode.tmux.sessions import Session
+from qcode.workspaces import catalogue, containers, folders, launching, usage
+from qcode.workspaces.containers import Place
+
+MAX_NAME_WIDTH = 100
+_CONVERSATION = re.compile(r"[A-Za-z0-9][\w.-]{0,127}", re.ASCII)
+
+
+def target_of(tab: Pane) -> Target:
+    return Target(tab.engine, tab.workspace, tab.profile or None)
+
+
+def new(
+    place: Place,
+    reporter: Reporter,
+    *,
+    name: str = "",
+    resume: str = "",
+    select: bool = True,
+    unless: Callable[[Pane], bool] = lambda tab: False,
+) -> Pane:
+    """Open a tab, and the workspace around it if need be. An open tab that satisfies `unless` is taken instead."""
+    workspace = place.workspace
+    if resume and not (place.profile and _CONVERSATION.fullmatch(resume)):
+        raise UsageError(_("--resume needs a profile, and the id of one of its conversations"))
+    name = _clean(name) if name else ""
+    with usage.in_use(workspace.id):
+        with usage.changing(workspace.id):
+            tabs = panes.listed(workspace.id)
+            if suitable := sorted(filter(unless, tabs), key=lambda tab: not tab.shown):
+                panes.select(suitable[0])
+                return suitable[0]
+            tab_id = tabs[0].next_id if tabs else 1
+            facts = {
+                "name": name or _unused_name(place.target.profile or "shell", tabs),
+                "fingerprint": containers.ensure_running(place, tabs, reporter),
+            }
+            program = launching.program(place, tab_id, facts, reporter, resume=resume)
+            if tabs:
+                tab = windows.create_window(workspace.id, tab_id, program, select=select)
+            else:
+                session = Session(workspace.id, workspace.name, str(workspace.work))
+                tab = windows.create_session(session, tab_id, program, reporter)
+                if warning := folders.git_warning(workspace.work):
+                    reporter.note(warning)
+        if place.profile:
+            catalogue.remember_profile(workspace, place.profile.name)
+        # Last, so that a shell starts while its link does.
+        client.ask("link", target=place.target)
+    return tab
+
+
+def restart(place: Place, tab: Pane, reporter: Reporter) -> None:
+    """Run the tab's program again, in the same window."""
+    with usage.in_use(tab.workspace), usage.changing(tab.workspace):
+        others = [other for other in panes.listed(tab.workspace) if other.id != tab.id]
+        facts = {"fingerprint": containers.ensure_running(place, others, reporter)}
+        windows.respawn(tab, launching.program(place, tab.id, facts, reporter))
+        client.ask("link", target=place.target)
+
+
+def find(workspace: str, wanted: str) -> Pane:
+    """The tab with this id, or else the only one with this name."""
+    tabs = panes.listed(workspace)
+    wanted = wanted.strip()
+    matching = [tab for tab in tabs if str(tab.id) == wanted] or [tab for tab in tabs if tab.name == wanted]
+    if len(matching) == 1:
+        return matching[0]
+    if not tabs:
+        raise QcodeError(_('workspace "{name}" is not open').format(name=workspace), f"qcode open {workspace}")
+    problem = _('several tabs are named "{tab}"') if matching else _('there is no tab "{tab}"')
+    raise QcodeError(problem.format(tab=wanted), _("See their ids:  qcode tab list {name}").format(name=workspace))
+
+
+def rename(tab: Pane, name: str) -> None:
+    panes.update(tab, name=_clean(name))
+
+
+def move(tab: Pane, steps: int) -> None:
+    """Towards the right; a negative number of steps goes left. It stops at either end."""
+    tabs = panes.listed(tab.workspace)
+    here = [other.id for other in tabs].index(tab.id)
+    passed = tabs[here + 1 : here + 1 + steps] if steps > 0 else tabs[max(here + steps, 0) : here][::-1]
+    for other in passed:
+        panes.swap(tab, other, shown=next(shown for shown in tabs if shown.shown))
+
+
+def close(tab: Pane) -> None:
+    """Returns once the tab's processes are gone."""
+    panes.kill(tab)
+    client.ask("sweep", workspace=tab.workspace)
+
+
+def _clean(name: str) -> str:
+    if cleaned := one_line(name, MAX_NAME_WIDTH):
+        return cleaned
+    raise UsageError(_("a tab's name cannot be empty"))
+
+
+def _unused_name(base: str, tabs: list[Pane]) -> str:
+    names = (f"{base}-{number}" if number > 1 else base for number in itertools.count(1))
+    return next(name for name in names if all(tab.name != name for tab in tabs))

@@ -1,0 +1,76 @@
+"""Driving a tab from a script: send text, wait for the work to end, read the screen."""
+
+import re
+import time
+
+from qcode import harnesses
+from qcode.errors import QcodeError, UsageError
+from qcode.profiles import catalogue as profiles
+from qcode.text import _, printable
+from qcode.tmux import panes
+from qcode.tmux.panes import Pane
+from qcode.workspaces import tabs
+
+MAX_TEXT_BYTES = 2**20
+_START_SECONDS = 90
+# A screen that stands still this long without a prompt is a dialog, which the sender may mean to answer.
+_DIALOG_SECONDS = 6
+_POLL_SECONDS = 0.05
+
+
+def send(tab: Pane, text: str) -> None:
+    """Paste the text and submit it. Control characters are dropped, so it cannot press keys."""
+    if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
+        raise UsageError(_("the text is longer than {size} MB").format(size=MAX_TEXT_BYTES >> 20))
+    text = printable(text).strip("\n")
+    harness = harnesses.get(profiles.load(tab.profile).harness) if tab.profile else None
+    tab = _once_ready(tab, harness.prompt if harness else "")
+    if text:
+        # After a last word such as @file, Enter would pick a completion and send nothing.
+        panes.paste(tab, f"{text} " if harness else text)
+        time.sleep(harness.seconds_before_enter if harness else 0)
+    panes.submit(tab)
+
+
+def wait(tab: Pane, timeout: float | None) -> Pane:
+    """The tab, once it is neither starting nor working."""
+    started = time.monotonic()
+    while (tab := _now(tab)).state in ("starting", "working"):
+        waited = time.monotonic() - started
+        if timeout is not None and waited > timeout:
+            raise QcodeError(
+                _("tab {id} is still {state} after {seconds:g} s").format(id=tab.id, state=tab.state, seconds=timeout),
+                _("See its screen:  qcode tab read {workspace} {id}").format(workspace=tab.workspace, id=tab.id),
+            )
+        time.sleep(min(_POLL_SECONDS + waited / 20, 0.5))
+    return tab
+
+
+def read(tab: Pane, *, history: int = 0) -> str:
+    # The notice under an ended program pushes its first line off the screen.
+    screen = panes.capture(tab, history=history if tab.alive else max(history, 1))
+    return "\n".join(line.rstrip() for line in printable(screen).splitlines()).strip("\n")
+
+
+def _now(tab: Pane) -> Pane:
+    return tabs.find(tab.workspace, str(tab.id))
+
+
+def _once_ready(tab: Pane, prompt: str) -> Pane:
+    deadline = time.monotonic() + _START_SECONDS
+    while time.monotonic() < deadline:
+        if not tab.alive:
+            raise QcodeError(
+                _("the program in tab {id} has ended").format(id=tab.id),
+                _("Start it again:  qcode tab restart {workspace} {id}").format(workspace=tab.workspace, id=tab.id),
+            )
+        if tab.state != "starting" and (
+            not prompt or tab.quiet_seconds >= _DIALOG_SECONDS or re.search(prompt, read(tab))
+        ):
+            return tab
+        time.sleep(_POLL_SECONDS)
+        tab = _now(tab)
+    raise QcodeError(
+        _("tab {id} has shown no prompt in {seconds} s").format(id=tab.id, seconds=_START_SECONDS),
+        _("See its screen:  qcode tab read {workspace} {id}").format(workspace=tab.workspace, id=tab.id),
+    )
