@@ -1,0 +1,90 @@
+import json
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+
+from qcode.cli.root import qcode as root_command
+from tests.support.model_server import ModelServer
+from tests.support.stock import Stock
+
+_STOCK_FOLDER = "TEST_RUN_STOCK"
+
+
+def pytest_configure(config):
+    # Workers inherit the variable, and so share their controller's stock.
+    if _STOCK_FOLDER not in os.environ:
+        stock = Stock.create()
+        os.environ[_STOCK_FOLDER] = str(stock.folder)
+        config.add_cleanup(stock.remove)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "stock" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(autouse=True)
+def home(monkeypatch):
+    """QCODE_HOME for code that runs in the test's own process."""
+    folder = Path(tempfile.mkdtemp(prefix="qt-"))
+    monkeypatch.setenv("QCODE_HOME", str(folder))
+    for name in ("QCODE_ENGINE", "TMUX", "TMUX_PANE"):
+        monkeypatch.delenv(name, raising=False)
+    yield folder
+    shutil.rmtree(folder)
+
+
+class InProcess:
+    def __call__(self, *arguments, stdin=None, status=0):
+        result = CliRunner().invoke(root_command, list(map(str, arguments)), input=stdin, catch_exceptions=False)
+        assert result.exit_code == status, result.output
+        return result
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+
+@pytest.fixture
+def cli():
+    """qcode's commands, run in this process: quick, for whatever needs no engine."""
+    return InProcess()
+
+
+@pytest.fixture
+def model():
+    with ModelServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def stock():
+    """Using this puts a test in the slow tier."""
+    return Stock(Path(os.environ[_STOCK_FOLDER]))
+
+
+@pytest.fixture
+def install(stock):
+    """Makes installations on real engines, and removes all that they leave."""
+    made = []
+
+    def make(*harnesses, engine="podman"):
+        made.append(stock.installation(engine, *harnesses))
+        return made[-1]
+
+    yield make
+    for installation in made:
+        installation.remove()
+
+
+@pytest.fixture
+def qcode(install):
+    """An installation on Podman, with a workspace `proj`."""
+    installation = install()
+    installation.project()
+    return installation

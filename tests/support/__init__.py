@@ -1,0 +1,1 @@
+"""What tests share: installations, engines, a terminal and a scripted model."""

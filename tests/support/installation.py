@@ -1,0 +1,196 @@
+"""A qcode installation of a test's own, driven the way a person or a script drives it."""
+
+import contextlib
+import json
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tests.support.waiting import until
+
+KEY = "sk-test-7f3a9c1e5b"
+
+
+@dataclass(frozen=True)
+class Person:
+    """Who runs qcode, and on which engine."""
+
+    engine: str = "podman"
+    user: str | None = None  # None for whoever runs the tests
+    program: str = str(Path(sys.executable).with_name("qcode"))
+    variables: dict = field(default_factory=dict)
+
+    @property
+    def account(self):
+        return pwd.getpwnam(self.user) if self.user else pwd.getpwuid(os.getuid())
+
+    def run(self, *command, variables=None, stdin="", status=0, cwd="/", timeout=900):
+        """`status` is the exit status expected; None accepts any."""
+        with self.start(*command, variables=variables, cwd=cwd) as process:
+            try:
+                out, err = process.communicate(stdin, timeout=timeout)
+            except subprocess.TimeoutExpired:
+                process.kill()
+                raise
+        assert status in (None, process.returncode), f"{command} gave {process.returncode}\n{out}\n{err}"
+        return subprocess.CompletedProcess(command, process.returncode, out, err)
+
+    def start(self, *command, variables=None, cwd="/"):
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(("QCODE", "TMUX"))}
+        identity = {"user": self.user, "group": self.account.pw_gid, "extra_groups": []} if self.user else {}
+        return subprocess.Popen(
+            list(map(str, command)),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            encoding="utf-8",
+            errors="replace",
+            cwd=cwd,
+            env={**inherited, "LANG": "C.UTF-8", **self.variables, **(variables or {})},
+            **identity,
+        )
+
+    def own(self, path):
+        """Hand a file or a tree over to this person."""
+        for item in (path, *path.rglob("*")):
+            os.lchown(item, self.account.pw_uid, self.account.pw_gid)
+        return path
+
+
+class Installation:
+    def __init__(self, person, root=None):
+        self.person = person
+        # Short, since sockets live below it, and outside pytest's folder, which only its owner can enter.
+        self.root = root or Path(tempfile.mkdtemp(prefix="qt-", dir="/var/tmp"))
+        self.root.mkdir(exist_ok=True)
+        self.home = person.own(self.root) / "qcode"
+        self.variables = {
+            "QCODE_HOME": str(self.home),
+            "QCODE_ENGINE": person.engine,
+            "XDG_CONFIG_HOME": str(self.root / "xdg"),
+        }
+
+    def __call__(self, *arguments, variables=None, **options):
+        return self.person.run(self.person.program, *arguments, variables=self.variables | (variables or {}), **options)
+
+    def start(self, *arguments):
+        return self.person.start(self.person.program, *arguments, variables=self.variables)
+
+    def json(self, *arguments):
+        return json.loads(self(*arguments, "--json").stdout)
+
+    def engine(self, *arguments, **options):
+        return self.person.run(self.person.engine, *arguments, **options).stdout
+
+    def tmux(self, *arguments):
+        return self("tmux", *arguments).stdout.strip()
+
+    def write(self, path, text):
+        """A file below the installation's folder."""
+        file = self.root / path
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(text)
+        self.person.own(self.root / Path(path).parts[0])
+        return file
+
+    def project(self, name="proj"):
+        """A workspace in a repository with the project files that make harnesses ask about trust."""
+        for path, text in {
+            "AGENTS.md": "# Notes\n",
+            ".mcp.json": '{"mcpServers": {}}',
+            ".pi/settings.json": "{}",
+        }.items():
+            self.write(f"{name}/{path}", text)
+        self.person.run("git", "init", "-q", self.root / name, variables=self.variables)
+        self("workspace", "new", name, "--use", self.root / name)
+        return self.root / name
+
+    def offline_profile(self, harness, model, *flags, name=None):
+        """A profile with no network, on the scripted model."""
+        if not self.json("provider", "list"):
+            self("provider", "add", "scripted", "--kind", "custom", "--url", model.url, "--key-stdin", stdin=KEY)
+        account = ["--provider", "scripted", "--model", "my-model"]
+        self("profile", "new", name or harness, "--harness", harness, "--network", "none", *account, *flags)
+        return name or harness
+
+    def new_tab(self, workspace="proj", profile=None, *flags):
+        made = self.json("tab", "new", workspace, *(["--profile", profile] if profile else ["--shell"]), *flags)
+        return Tab(self, workspace, made)
+
+    def tabs(self, workspace="proj"):
+        return self.json("tab", "list", workspace)
+
+    def inside(self, script, workspace="proj", profile=None, **options):
+        flags = ["--profile", profile] if profile else []
+        return self("exec", workspace, *flags, "--", "sh", "-c", script, **options).stdout.strip()
+
+    @property
+    def label(self):
+        asked = "from qcode.store import paths; print(paths.installation())"
+        python = Path(self.person.program).resolve().with_name("python")
+        return self.person.run(python, "-c", asked, variables=self.variables).stdout.strip()
+
+    def containers(self, *flags):
+        wanted = f"--filter=label=qcode.installation={self.label}"
+        return sorted(self.engine("ps", *flags, wanted, "--format={{.Names}}").split())
+
+    def images(self):
+        label = self.label
+        return sorted(
+            {name for name in self.engine("images", "--format={{.Repository}}:{{.Tag}}").split() if label in name}
+        )
+
+    def sidecar(self):
+        """Its process id, while it runs."""
+        with contextlib.suppress(OSError, ValueError):
+            pid = int((self.home / "run/sidecar.pid").read_text())
+            if b"qcode.sidecar" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                return pid
+        return None
+
+    def remove(self):
+        label = self.label
+        self("tmux", "kill-server", status=None)
+        if names := self.containers("--all"):
+            self.engine("rm", "--force", *(["--time=0"] if self.person.engine == "podman" else []), *names, status=None)
+        if pid := self.sidecar():
+            # SIGINT makes Python exit through its own handler, which the keeper does not answer with a restart.
+            os.kill(pid, signal.SIGINT)
+        until(lambda: not self.sidecar())
+        if names := [name for name in self.engine("volume", "ls", "--quiet").split() if label in name]:
+            self.engine("volume", "rm", *names, status=None)
+        if names := self.images():
+            self.engine("rmi", *names, status=None)
+        shutil.rmtree(self.root)
+
+
+class Tab:
+    def __init__(self, qcode, workspace, facts):
+        self.qcode, self.workspace = qcode, workspace
+        self.id, self.pane, self.container = facts["id"], facts["pane"], facts["container"]
+
+    def __call__(self, command, *arguments, **options):
+        return self.qcode("tab", command, self.workspace, self.id, *arguments, **options).stdout.strip()
+
+    @property
+    def facts(self):
+        return next(tab for tab in self.qcode.tabs(self.workspace) if tab["id"] == self.id)
+
+    def screen(self):
+        return self("read")
+
+    def shows(self, text, seconds=90):
+        return until(lambda: text in (screen := self.screen()) and screen, seconds, self.screen)
+
+    def becomes(self, state, seconds=60):
+        until(lambda: self.facts["state"] == state, seconds, self.screen)
+
+    def processes(self):
+        """The command lines of everything in the tab's container."""
+        return self.qcode.engine("exec", self.container, "ps", "-eo", "stat=,args=").splitlines()

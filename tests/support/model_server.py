@@ -1,0 +1,133 @@
+"""A scripted model on loopback, in all four wire shapes.
+
+A prompt that holds `RUN<<command>>` gets a call of the harness's shell tool, and then the answer `finished-N`,
+N being how many commands the conversation has asked for. Any other prompt is answered with `heard`.
+"""
+
+import json
+import re
+import threading
+from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from tests.support import wire_shapes
+
+_ORDER = re.compile(r"RUN<<(.+?)>>")
+_SHELL_TOOLS = {
+    "Bash": "command",
+    "bash": "command",
+    "exec_command": "cmd",
+    "run_shell_command": "command",
+    "run_terminal_command": "command",
+}
+
+
+@dataclass
+class Request:
+    method: str
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def conversation(self):
+        return self.body.get("messages") or self.body.get("input") or self.body.get("contents") or []
+
+    @property
+    def text(self):
+        return "\n".join(_strings(self.conversation))
+
+    @property
+    def shell_tool(self):
+        """None in a side request, such as one for a title."""
+        return next((name for name in _strings(self.body.get("tools")) if name in _SHELL_TOOLS), None)
+
+
+def _strings(value):
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _strings(item)
+
+
+class Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        data = self.rfile.read(int(self.headers.get("content-length", 0)))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        request = Request(self.command, self.path, headers, json.loads(data or "{}"))
+        self.server.requests.append(request)
+        self.server.respond(self, request)
+
+    do_GET = do_POST
+
+    def answer(self, status, body, headers=None):
+        data = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        for name, value in {"content-type": "application/json", **(headers or {})}.items():
+            self.send_header(name, value)
+        self.send_header("content-length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def stream(self, pieces):
+        self.send_response(200)
+        self.send_header("content-type", "text/event-stream")
+        self.send_header("transfer-encoding", "chunked")
+        self.end_headers()
+        for piece in pieces:
+            self.wfile.write(b"%x\r\n%s\r\n" % (len(piece), piece))
+        self.wfile.write(b"0\r\n\r\n")
+
+    def log_message(self, *_arguments):
+        pass
+
+
+class ModelServer(ThreadingHTTPServer):
+    """Replace `respond` to script anything else."""
+
+    request_queue_size = 128
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.requests = []
+        self._ordered = set()
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+
+    def __exit__(self, *_error):
+        self.shutdown()
+        self.server_close()
+
+    def handle_error(self, request, client_address):
+        """Clients hang up whenever they like."""
+
+    def turns(self):
+        return [request for request in self.requests if request.shell_tool]
+
+    def respond(self, handler, request):
+        if "count" in request.path.lower():
+            handler.answer(200, {"input_tokens": 10, "totalTokens": 10})
+        elif request.method == "GET":
+            handler.answer(200, {"data": [{"id": "scripted"}]})
+        elif request.body.get("stream") or "alt=sse" in request.path:
+            handler.stream(wire_shapes.events(request.path, self._reply(request)))
+        else:
+            handler.answer(400, {"error": {"message": "only streams are scripted"}})
+
+    def _reply(self, request):
+        if not (tool := request.shell_tool):
+            return json.dumps({"title": "Scripted title"}) if "json_schema" in str(request.body) else "Scripted title"
+        orders = list(dict.fromkeys(_ORDER.findall(request.text)))
+        if not orders:
+            return "heard"
+        if orders[-1] in self._ordered:
+            return f"finished-{len(orders)}"
+        self._ordered.add(orders[-1])
+        arguments = {_SHELL_TOOLS[tool]: orders[-1]}
+        if tool != "exec_command":
+            arguments["description"] = "scripted"
+        return wire_shapes.ToolCall(f"call_{len(self._ordered)}", tool, arguments)

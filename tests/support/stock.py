@@ -1,0 +1,110 @@
+"""Engines with their images built once for a whole test run, whichever worker needs them first."""
+
+import fcntl
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.installation import Installation, Person
+
+CHECKOUT = Path(__file__).parents[2]
+ROOTLESS_USER = "qcode-test"
+# Set QCODE_TEST_STOCK to a folder to keep the images from one run to the next.
+KEPT = os.environ.get("QCODE_TEST_STOCK")
+
+
+class Stock:
+    def __init__(self, folder):
+        self.folder = folder
+
+    @classmethod
+    def create(cls):
+        folder = Path(KEPT or tempfile.mkdtemp(prefix="qt-stock-", dir="/var/tmp"))
+        folder.mkdir(exist_ok=True)
+        folder.chmod(0o755)
+        # The code may have changed since a kept stock was made.
+        (folder / "wheel.done").unlink(missing_ok=True)
+        return cls(folder)
+
+    def installation(self, engine, *harnesses):
+        """A new installation that is set up, and finds these harnesses' images without building them."""
+        source = self._prepared(engine)
+        for harness in harnesses:
+            with self._once(f"{engine}-{harness}") as first:
+                if first:
+                    source("provider", "add", f"for-{harness}", "--url", "http://127.0.0.1:9", status=None)
+                    account = ["--provider", f"for-{harness}", "--model", "none"]
+                    source("profile", "new", f"stock-{harness}", "--harness", harness, *account)
+        made = Installation(source.person)
+        for path in ("config/code.conf", f"data/images-{source.person.engine}.toml"):
+            made.write(f"qcode/{path}", (source.home / path).read_text())
+        return made
+
+    def wheel(self):
+        with self._once("wheel") as first:
+            if first:
+                shutil.rmtree(self.folder / "dist", ignore_errors=True)
+                subprocess.run([sys.executable, "-m", "build", "-o", self.folder / "dist", CHECKOUT], check=True)
+                shutil.rmtree(self.folder / "venv", ignore_errors=True)
+                # The system's Python, since the one running the tests may lie in a home that others cannot enter.
+                subprocess.run(["/usr/bin/python3", "-m", "venv", self.folder / "venv"], check=True)
+                subprocess.run(
+                    [self.folder / "venv/bin/pip", "install", "-q", *self.folder.glob("dist/*.whl")], check=True
+                )
+        return next(self.folder.glob("dist/*.whl"))
+
+    def person(self, engine):
+        if engine != "rootless":
+            return Person(engine)
+        self.wheel()
+        account = Person(user=ROOTLESS_USER).account
+        runtime = Path(f"/run/user/{account.pw_uid}")
+        runtime.mkdir(mode=0o700, parents=True, exist_ok=True)
+        os.chown(runtime, account.pw_uid, account.pw_gid)
+        variables = {
+            "HOME": account.pw_dir,
+            "USER": ROOTLESS_USER,
+            "PATH": "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin",
+            "XDG_RUNTIME_DIR": str(runtime),
+            "STORAGE_DRIVER": "overlay",
+        }
+        return Person("podman", ROOTLESS_USER, str(self.folder / "venv/bin/qcode"), variables)
+
+    def remove(self):
+        if KEPT:
+            return
+        for engine in ("podman", "rootless", "docker"):
+            if (self.folder / engine).exists():
+                Installation(self.person(engine), self.folder / engine).remove()
+        shutil.rmtree(self.folder)
+
+    def _prepared(self, engine):
+        person = self.person(engine)
+        with self._once(engine) as first:
+            source = Installation(person, self.folder / engine)
+            if first:
+                source("config", "set", "image.base", "debian-packages")
+                if engine != "podman":
+                    self._copy_base_to(person)
+                source("setup", "--yes")
+        return source
+
+    def _copy_base_to(self, person):
+        podman = self._prepared("podman")
+        base = next(row["detail"] for row in podman.json("doctor") if row["check"] == "base image").split(",")[0]
+        with tempfile.NamedTemporaryFile(dir="/var/tmp") as archive:
+            podman.engine("save", "--multi-image-archive", "-o", archive.name, "localhost/qcode/debian:trixie", base)
+            os.chmod(archive.name, 0o644)
+            person.run(person.engine, "load", "-i", archive.name)
+
+    @contextmanager
+    def _once(self, name):
+        with open(self.folder / f"{name}.lock", "w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            done = self.folder / f"{name}.done"
+            yield not done.exists()
+            done.touch()
