@@ -73,9 +73,11 @@ def test_working_clears_by_itself_after_escape(install, model):
     tab.becomes("idle")
 
 
-def test_a_first_open_with_no_terminal_builds_and_shows_the_harness_own_sign_in(install):
-    qcode = install("codex")
+@pytest.mark.parametrize(("harness", "words"), [("codex", "Sign in"), ("claude-code", "Select login method")])
+def test_with_no_account_the_harness_shows_its_own_sign_in(install, harness, words):
+    qcode = install(harness)
+    qcode("profile", "new", "offline", "--harness", harness, "--network", "none")
     folder = qcode.write("new/README", "").parent
-    qcode("open", ".", "--harness", "codex", "--yes", "--detach", cwd=folder)
-    until(lambda: "Sign in" in qcode("tab", "read", "new", 1).stdout, 60)
+    qcode("open", ".", "--harness", harness, "--yes", "--detach", cwd=folder)
+    until(lambda: words in qcode("tab", "read", "new", 1).stdout, 60)
     assert Path(qcode.json("workspace", "show", "new")["folder"]) == folder

@@ -23,6 +23,7 @@ class Launch:
     quiet: bool = False  # switch off updaters and telemetry
     conversation: str = ""
     resume: bool = False
+    signed_in: bool = True
 
 
 # By path from the home: values to merge into a .json or .toml file, or the whole text of any other file.
@@ -36,6 +37,7 @@ class Harness(ABC):
     tested_version: str
     node: tuple[int, int]  # the oldest that runs it
     accounts: tuple[str, ...]  # the usual one first
+    login_files: tuple[str, ...] = ()
 
     # POSIX extended expressions, for tmux. An empty one never matches.
     busy_title = ""

@@ -13,14 +13,18 @@ class ClaudeCode(Harness):
     tested_version = "2.1.358"
     node = (18, 0)
     accounts = ("subscription", "api-key", "provider")
+    login_files = (".claude/.credentials.json",)
 
     busy_title = "^(◐|◑)"
-    idle_title = "^✳"
+    # Until the first turn, tmux takes a graphics probe for the title.
+    idle_title = "^(✳|Gi=)"
     prompt = r"(?m)^─+\n❯"
 
     def command(self, launch: Launch) -> list[str]:
         conversation = ["--resume" if launch.resume else "--session-id", launch.conversation]
-        return ["claude", "--dangerously-skip-permissions", *(conversation if launch.conversation else [])]
+        # With its onboarding skipped, it would only mention the sign-in in a corner.
+        first_words = [] if launch.signed_in else ["/login"]
+        return ["claude", "--dangerously-skip-permissions", *conversation, *first_words]
 
     def environment(self, launch: Launch) -> dict[str, str]:
         # Without this it refuses to skip permissions as uid 0.

@@ -12,7 +12,7 @@ from qcode.text import _
 def recipe(profile: Profile, base: str) -> Recipe:
     harness = harnesses.get(profile.harness)
     install = f"""
-    export HOME=$(mktemp -d)
+    export HOME=$(mktemp -d) NPM_CONFIG_FETCH_RETRY_MINTIMEOUT=1000 NPM_CONFIG_FETCH_RETRY_MAXTIMEOUT=5000
     npm install --global --prefix {NPM_PREFIX} --loglevel http --no-fund --no-audit {shlex.quote(harness.package)}
     rm -rf "$HOME"
     """

@@ -13,6 +13,9 @@ from qcode.tmux.sessions import Session, encode
 _DETACHED_SIZE = os.terminal_size((120, 37))
 _WORKSPACE_LABEL_WIDTH = 16
 _CHANGE_HOOKS = ("window-unlinked", "pane-exited", "pane-died", "after-kill-pane", "session-closed")
+# The line break is what tmux scrolls away to show its notice under an ended program. The sleep keeps the terminal
+# open past the exit: Debian's tmux 3.3a loses the exit status of a program whose terminal closes first.
+_WRAPPER = ("sh", "-c", 'echo; "$@"; status=$?; trap "" HUP; sleep 0.5 & exit $status', "qcode-tab")
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def create_session(session: Session, tab: int, program: Program, reporter: Repor
     commands = [
         ["start-server"],
         *appearance.configuration(),
-        ["new-session", "-d", "-s", session.workspace, *dimensions, "--", *program.command],
+        ["new-session", "-d", "-s", session.workspace, *dimensions, "--", *_WRAPPER, *program.command],
         *_session_options(session),
         *_tab_options(target, tab, program),
         panes.description(target),
@@ -59,7 +62,7 @@ def create_session(session: Session, tab: int, program: Program, reporter: Repor
 def create_window(workspace: str, tab: int, program: Program, *, select: bool) -> panes.Pane:
     last = server.session(workspace) + "{end}"
     described = server.run(
-        ["new-window", "-a", *([] if select else ["-d"]), "-t", last, "--", *program.command],
+        ["new-window", "-a", *([] if select else ["-d"]), "-t", last, "--", *_WRAPPER, *program.command],
         *_tab_options(last, tab, program),
         panes.announce_change(),
         panes.description(last),
@@ -69,7 +72,7 @@ def create_window(workspace: str, tab: int, program: Program, *, select: bool) -
 
 def respawn(pane: panes.Pane, program: Program) -> None:
     server.run(
-        ["respawn-pane", "-k", "-t", pane.pane, "--", *program.command],
+        ["respawn-pane", "-k", "-t", pane.pane, "--", *_WRAPPER, *program.command],
         *_program_options(pane.pane, program),
         panes.announce_change(),
     )

@@ -36,7 +36,7 @@ def merge(current: dict[str, Any], earlier: dict[str, Any], wanted: dict[str, An
 
 
 def apply(target: Target, wanted: HomeFiles, reporter: Reporter) -> None:
-    texts = _read(target, [LEDGER, *wanted])
+    texts = read(target, [LEDGER, *wanted])
     try:
         earlier = _parse(LEDGER, texts.get(LEDGER, ""))
     except ValueError:
@@ -60,7 +60,7 @@ def apply(target: Target, wanted: HomeFiles, reporter: Reporter) -> None:
         client.ask_guest(target, "write", files=changes)
 
 
-def _read(target: Target, paths: list[str]) -> dict[str, str]:
+def read(target: Target, paths: list[str]) -> dict[str, str]:
     texts = client.ask_guest(target, "read", paths=paths)
     return {path: text for path, text in texts.items() if isinstance(text, str)} if isinstance(texts, dict) else {}
 

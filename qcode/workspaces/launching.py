@@ -13,7 +13,7 @@ from qcode.tmux.windows import Program
 from qcode.workspaces.containers import Place
 
 # Leaving the shell closes the tab whatever its last command returned. A container that dies does not.
-_SHELL = ["sh", "-c", "bash --rcfile /etc/qcode.bashrc; exit 0"]
+_SHELL = ["sh", "-c", r"printf '\033[H'; bash --rcfile /etc/qcode.bashrc; exit 0"]
 _SHELL_TITLES = {"busy": "^shell working$", "idle": "^shell idle$"}
 
 
@@ -28,8 +28,10 @@ def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume:
     if profile.account == "provider":
         providers.used_by(profile)
         relay = Relay(f"http://127.0.0.1:{place.target.relay_port}", profile.model)
-    launch = Launch(relay, quiet=profile.template != "base", conversation=conversation, resume=resume)
-    home_settings.apply(place.target, harnesses.get(profile.harness).home_files(launch), reporter)
+    harness = harnesses.get(profile.harness)
+    signed_in = bool(relay or home_settings.read(place.target, list(harness.login_files)))
+    launch = Launch(relay, profile.template != "base", conversation, resume, signed_in)
+    home_settings.apply(place.target, harness.home_files(launch), reporter)
     return launch
 
 

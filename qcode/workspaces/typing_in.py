@@ -15,6 +15,8 @@ MAX_TEXT_BYTES = 2**20
 _START_SECONDS = 90
 # A screen that stands still this long without a prompt is a dialog, which the sender may mean to answer.
 _DIALOG_SECONDS = 6
+# A harness's title may say idle for a moment between taking a prompt and starting on it.
+_SETTLE_SECONDS = 1
 _POLL_SECONDS = 0.05
 
 
@@ -34,20 +36,24 @@ def send(tab: Pane, text: str) -> None:
 
 def wait(tab: Pane, timeout: float | None) -> Pane:
     """The tab, once it is neither starting nor working."""
-    started = time.monotonic()
-    while (tab := _now(tab)).state in ("starting", "working"):
-        waited = time.monotonic() - started
-        if timeout is not None and waited > timeout:
+    started = last_busy = time.monotonic()
+    while True:
+        tab, now = _now(tab), time.monotonic()
+        busy, waited = tab.state in ("starting", "working"), now - started
+        if busy:
+            last_busy = now
+        elif not tab.profile or max(tab.quiet_seconds - 1, now - last_busy) >= _SETTLE_SECONDS:
+            return tab
+        if busy and timeout is not None and waited > timeout:
             raise QcodeError(
                 _("tab {id} is still {state} after {seconds:g} s").format(id=tab.id, state=tab.state, seconds=timeout),
                 _("See its screen:  qcode tab read {workspace} {id}").format(workspace=tab.workspace, id=tab.id),
             )
-        time.sleep(min(_POLL_SECONDS + waited / 20, 0.5))
-    return tab
+        time.sleep(min(_POLL_SECONDS + waited / 20, 0.25))
 
 
 def read(tab: Pane, *, history: int = 0) -> str:
-    # The notice under an ended program pushes its first line off the screen.
+    # The notice under an ended program may have pushed a line off the screen.
     screen = panes.capture(tab, history=history if tab.alive else max(history, 1))
     return "\n".join(line.rstrip() for line in printable(screen).splitlines()).strip("\n")
 

@@ -25,6 +25,7 @@ class Person:
     user: str | None = None  # None for whoever runs the tests
     program: str = str(Path(sys.executable).with_name("qcode"))
     variables: dict = field(default_factory=dict)
+    groups: tuple = ()
 
     @property
     def account(self):
@@ -43,7 +44,7 @@ class Person:
 
     def start(self, *command, variables=None, cwd="/"):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith(("QCODE", "TMUX"))}
-        identity = {"user": self.user, "group": self.account.pw_gid, "extra_groups": []} if self.user else {}
+        identity = {"user": self.user, "group": self.account.pw_gid, "extra_groups": self.groups} if self.user else {}
         return subprocess.Popen(
             list(map(str, command)),
             stdin=subprocess.PIPE,

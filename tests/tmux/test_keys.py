@@ -1,0 +1,151 @@
+"""qcode as a person meets it: in an 80-column terminal, by key and mouse."""
+
+import base64
+import time
+
+import pytest
+
+from tests.support.terminal import Terminal
+from tests.support.waiting import until
+
+
+@pytest.fixture
+def terminal(qcode):
+    with Terminal(qcode, "open", "proj", "--shell", variables={"TERM": "xterm-kitty", "LC_ALL": "C"}) as shown:
+        shown.shows("/workspace")
+        yield shown
+
+
+def shown_tab(qcode):
+    return next(tab["id"] for tab in qcode.tabs() if tab["shown"])
+
+
+def test_tabs_by_key(qcode, terminal):
+    terminal.press("M-t")
+    terminal.answer("New profile...")
+    terminal.shows("2 shell-2")
+    terminal.hides("New profile...")
+
+    terminal.press("F2")
+    terminal.shows("Name")
+    terminal.press("C-u")
+    terminal.answer("Name", "çal #[fg=red]ış")
+    terminal.hides("Name")
+    until(lambda: "2 çal #[fg=red]ış" in terminal.status_line(), explain=terminal.screen)
+
+    for key, tab in (("M-1", 1), ("C-NPage", 2), ("C-PPage", 1)):
+        terminal.press(key)
+        until(lambda tab=tab: shown_tab(qcode) == tab)
+    terminal.type("\x1b[6;6~")
+    until(lambda: [tab["id"] for tab in qcode.tabs()] == [2, 1])
+    assert shown_tab(qcode) == 1
+
+    terminal.answer("/workspace", "sleep 99")
+    terminal.shows("● shell")
+    terminal.press("M-w")
+    terminal.answer("is at work", "y")
+    until(lambda: len(qcode.tabs()) == 1)
+
+    terminal.hides("is at work")
+    terminal.press("C-q")
+    terminal.shows("[status 0]")
+    assert len(qcode.tabs()) == 1
+
+
+def test_tabs_by_mouse(qcode, terminal):
+    qcode.new_tab("proj", None, "--name", "second")
+    terminal.shows("second")
+    terminal.click(terminal.status_line().index("shell") + 2)
+    until(lambda: shown_tab(qcode) == 1)
+    # tmux drops a click that follows another within its double-click time.
+    time.sleep(0.4)
+    terminal.click(terminal.status_line().index("second") + 2, button=2)
+    terminal.shows("Move left")
+    terminal.press("h")
+    until(lambda: [tab["id"] for tab in qcode.tabs()] == [2, 1])
+    terminal.click(2)
+    terminal.shows("New workspace...")
+
+
+def test_help_palette_and_workspace_switcher(qcode, terminal):
+    qcode("workspace", "new", "Other one")
+    terminal.press("F1")
+    terminal.answer("Command palette")
+    terminal.hides("Command palette")
+    terminal.press("M-p")
+    terminal.shows("Close workspace")
+    terminal.type("switch")
+    terminal.hides("Close workspace")
+    terminal.press("Enter")
+    terminal.shows("New workspace...")
+    terminal.press("Down", "Enter")
+    terminal.shows("What should run here?")
+    terminal.press("Up", "Up", "Enter")
+    until(lambda: terminal.status_line().startswith(" Other one"), explain=terminal.screen)
+    assert qcode.tmux("list-clients", "-F", "#{session_name}") == "other-one"
+
+
+def test_the_shown_tab_stays_in_view_among_many(qcode, terminal):
+    for number in range(7):
+        qcode.new_tab("proj", None, "--name", f"a-long-name-{number}")
+    until(lambda: "a-long-name-6" in terminal.status_line(), explain=terminal.screen)
+    assert terminal.status_line().startswith(" proj") and "F1" in terminal.status_line()
+
+
+def test_colours_utf8_shift_enter_and_copied_text_pass_through(qcode, terminal):
+    terminal.answer("/workspace", "echo $(tput colors) $COLORTERM $(locale charmap)")
+    terminal.shows("256 truecolor UTF-8")
+    terminal.answer("/workspace", r"printf '\e[38;2;1;2;3m\u00e7!\n'")
+    terminal.shows("ç!")
+    assert "38;2;1;2;3" in terminal.tmux("capture-pane", "-p", "-e")
+
+    terminal.answer("/workspace", rf"printf '\e]52;c;{base64.b64encode(b'copied').decode()}\a'")
+    until(lambda: terminal.tmux("show-buffer", status=None) == "copied")
+    until(lambda: qcode.tmux("list-buffers") == "")
+
+    terminal.answer("/workspace", "cat -v")
+    terminal.type("\x1b[13;2u")
+    terminal.shows("[13;2u")
+
+
+def test_opening_from_inside_qcodes_own_server_switches(qcode, terminal):
+    qcode("workspace", "new", "other")
+    qcode.tmux("new-window", qcode.person.program, "open", "other", "--shell")
+    until(lambda: terminal.status_line().startswith(" other"), explain=terminal.screen)
+    assert len(qcode.tmux("list-clients").splitlines()) == 1
+
+
+def test_a_harness_that_fails_leaves_its_words_and_status_with_a_key_to_restart(install, model):
+    qcode = install("codex")
+    qcode.project()
+    profile = qcode.offline_profile("codex", model)
+    broken = (
+        "mkdir -p ~/.local/bin; cd ~/.local/bin; printf '#!/bin/sh\\necho it broke; exit 3' > codex; chmod +x codex"
+    )
+    qcode.inside(broken, profile=profile)
+    with Terminal(qcode, "open", "proj", "--profile", profile) as terminal:
+        screen = terminal.shows("status 3. Alt+R restarts")
+        assert "it broke" in screen
+        terminal.shows("✗ codex")
+        assert qcode.tabs()[0]["exit_status"] == 3
+        qcode.inside("rm ~/.local/bin/codex", profile=profile)
+        terminal.press("M-r")
+        terminal.shows("Ask Codex", 60)
+
+
+def test_the_profile_wizard_corrects_a_wrong_answer_and_saves_the_rest(install):
+    qcode = install("codex")
+    with Terminal(qcode, "profile", "new", lines=40) as terminal:
+        terminal.shows("Harness")
+        terminal.press("Down", "Enter")
+        for question in ("Template", "Account", "Network", "Assets", "Processors"):
+            terminal.answer(question)
+        terminal.answer("Memory", "lots")
+        terminal.shows("such as 4g or 512m")
+        terminal.press("C-u")
+        terminal.answer("Memory", "2 GB")
+        terminal.answer("Processes")
+        terminal.answer("Name", "-two")
+        terminal.shows("[status 0]", 60)
+    (profile,) = qcode.json("profile", "list")
+    assert (profile["name"], profile["harness"], profile["memory"]) == ("codex-two", "codex", "2 GB")
