@@ -4,6 +4,7 @@ import argparse
 import statistics
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 
 from tests.support.stock import Stock
 
@@ -20,6 +21,8 @@ def installation(engine, *harnesses):
     stock = Stock.create()
     try:
         qcode = stock.installation(engine, *harnesses)
+        # As people have it: from a wheel, with its byte code compiled.
+        qcode.person = replace(qcode.person, program=stock.person("rootless").program)
         try:
             yield qcode
         finally:

@@ -46,7 +46,7 @@ def test_the_guest_needs_only_the_standard_library():
 @pytest.mark.parametrize(
     ("modules", "heavy"),
     [
-        ("qcode.cli.reattach", "click httpx questionary rich asyncio"),
+        ("qcode.cli.reattach, qcode.cli.quick_shell", "click httpx questionary rich asyncio"),
         ("qcode.cli.root, qcode.cli.opening, qcode.cli.tab, qcode.cli.popups", "httpx questionary rich asyncio"),
     ],
 )

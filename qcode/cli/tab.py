@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import output, parameters, places, views
+from qcode.cli import output, parameters, places
 from qcode.cli.console import Console
 from qcode.text import _
 from qcode.tmux import panes
@@ -35,7 +35,7 @@ def new(
     console = Console(yes)
     made = tabs.new(places.place(ws, profile, console), console, name=name, resume=resume, select=not background)
     if json:
-        output.as_json(views.tab(made))
+        output.as_json(tabs.describe(made))
     else:
         output.result(str(made.id))
 
@@ -44,7 +44,7 @@ def new(
 @parameters.workspace
 @parameters.json
 def list_(ws: str, json: bool) -> None:
-    found = [views.tab(pane) for pane in panes.listed(catalogue.locate(ws).name)]
+    found = [tabs.describe(pane) for pane in panes.listed(catalogue.locate(ws).name)]
     columns = {
         "id": _("ID"),
         "name": _("Name"),

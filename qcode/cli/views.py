@@ -1,33 +1,17 @@
-"""What commands print about tabs and workspaces. These fields are the JSON that scripts rely on."""
+"""What commands print about workspaces. These fields are the JSON that scripts rely on."""
 
 from typing import Any
 
 from qcode.errors import QcodeError
 from qcode.tmux import panes
-from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue
-from qcode.workspaces.tabs import target_of
-
-
-def tab(pane: Pane) -> dict[str, Any]:
-    return {
-        "id": pane.id,
-        "name": pane.name,
-        "profile": pane.profile or None,
-        "state": pane.state,
-        "pane": pane.pane,
-        "container": target_of(pane).container,
-        "conversation": pane.conversation or None,
-        "position": pane.position,
-        "shown": pane.shown,
-        "exit_status": pane.exit_status,
-    }
+from qcode.workspaces.tabs import describe
 
 
 def workspaces() -> list[dict[str, Any]]:
     tabs: dict[str, list[dict[str, Any]]] = {}
     for pane in panes.listed():
-        tabs.setdefault(pane.workspace, []).append(tab(pane))
+        tabs.setdefault(pane.workspace, []).append(describe(pane))
     return [
         _workspace(workspace_id, found) | {"open": workspace_id in tabs, "tabs": tabs.get(workspace_id, [])}
         for workspace_id, found in catalogue.listed().items()

@@ -16,10 +16,9 @@ _ANSWER_SECONDS = 150
 
 def ask(operation: str, /, **arguments: Any) -> Any:
     """Starts the sidecar if need be, and asks again if it dies or steps aside; operations bear repeating."""
-    request = json.dumps({"operation": operation, "arguments": arguments, "build": launcher.build()})
     deadline = time.monotonic() + _START_SECONDS
     next_start = 0.0
-    while not (line := _exchange(request)):
+    while not (line := _exchange(operation, arguments)):
         now = time.monotonic()
         if now > deadline:
             hint = _("Its log is {path}").format(path=launcher.log_path())
@@ -28,10 +27,13 @@ def ask(operation: str, /, **arguments: Any) -> Any:
             launcher.start_unless_running()
             next_start = now + 1
         time.sleep(0.01)
-    reply = json.loads(line)
-    if "error" in reply:
-        raise QcodeError(reply["error"], reply["hint"])
-    return reply["result"]
+    return _result(line)
+
+
+def ask_if_running(operation: str, /, **arguments: Any) -> Any:
+    """Asks once. None when no sidecar answers."""
+    line = _exchange(operation, arguments)
+    return _result(line) if line else None
 
 
 def ask_guest(target: Target, call: str, /, **arguments: Any) -> Any:
@@ -39,7 +41,15 @@ def ask_guest(target: Target, call: str, /, **arguments: Any) -> Any:
     return ask("guest", target=target, call=call, arguments=arguments)
 
 
-def _exchange(request: str) -> bytes:
+def _result(line: bytes) -> Any:
+    reply = json.loads(line)
+    if "error" in reply:
+        raise QcodeError(reply["error"], reply["hint"])
+    return reply["result"]
+
+
+def _exchange(operation: str, arguments: dict[str, Any]) -> bytes:
+    request = json.dumps({"operation": operation, "arguments": arguments, "build": launcher.build()})
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_ANSWER_SECONDS)

@@ -8,15 +8,19 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
+from qcode.engine.client import Engine
 from qcode.errors import QcodeError
 from qcode.guest.streams import Stream
 from qcode.link.target import Target
+from qcode.reporting import Reporter
 from qcode.sidecar.control import Control, Operation
 from qcode.sidecar.links import Links
 from qcode.sidecar.sweeper import sweep
+from qcode.store.settings import Settings
 from qcode.tmux import events
 from qcode.tmux.panes import Pane
-from qcode.workspaces import closing, usage
+from qcode.workspaces import catalogue, closing, tabs, usage
+from qcode.workspaces.containers import Place
 from qcode.workspaces.tabs import target_of
 
 if TYPE_CHECKING:
@@ -32,7 +36,12 @@ log = logging.getLogger(__name__)
 class Sidecar:
     def __init__(self) -> None:
         self._links = Links(self._serve, self._link_lost)
-        operations: dict[str, Operation] = {"link": self._link, "guest": self._guest, "sweep": self._sweep}
+        operations: dict[str, Operation] = {
+            "link": self._link,
+            "guest": self._guest,
+            "sweep": self._sweep,
+            "another_shell": self._another_shell,
+        }
         self._control = Control(operations, self._review)
         self._tabs: list[Pane] = []
         self._look_again = asyncio.Event()
@@ -57,8 +66,8 @@ class Sidecar:
         while True:
             self._look_again.clear()
             async with contextlib.aclosing(events.snapshots()) as snapshots:
-                async for tabs in snapshots:
-                    self._tabs_changed(tabs)
+                async for snapshot in snapshots:
+                    self._tabs_changed(snapshot)
             self._tabs_changed([])
             try:
                 await asyncio.wait_for(self._look_again.wait(), _LINGER_SECONDS)
@@ -66,9 +75,9 @@ class Sidecar:
                 if not self._closing and not self._control.busy:
                     return
 
-    def _tabs_changed(self, tabs: list[Pane]) -> None:
-        before, self._tabs = self._tabs, tabs
-        running = {tab.run for tab in tabs if tab.alive}
+    def _tabs_changed(self, now: list[Pane]) -> None:
+        before, self._tabs = self._tabs, now
+        running = {tab.run for tab in now if tab.alive}
         lost_a_tab = {target_of(tab) for tab in before if tab.alive and tab.run not in running}
         not_linked = self._wanted_links() - set(self._links.targets())
         for target in lost_a_tab | not_linked:
@@ -142,6 +151,14 @@ class Sidecar:
 
     async def _guest(self, target: list[Any], call: str, arguments: dict[str, Any]) -> Any:
         return await (await self._links.answering(Target(*target))).call(call, **arguments)
+
+    async def _another_shell(self, workspace: str, engine: str) -> dict[str, Any] | None:
+        """Only beside a live shell, where there is nothing to set up, ask or tell."""
+        kind = engine or Settings().text("engine.kind")
+        if Target(kind, workspace, None) not in self._wanted_links():
+            return None
+        place = Place(Engine.saved(kind), catalogue.load(workspace), None)
+        return tabs.describe(await asyncio.to_thread(tabs.new, place, Reporter()))
 
     async def _sweep(self, workspace: str) -> None:
         async def sweep_one(target: Target) -> None:

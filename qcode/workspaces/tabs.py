@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Callable
+from typing import Any
 
 from qcode.errors import QcodeError, UsageError
 from qcode.link import client
@@ -21,6 +22,22 @@ _CONVERSATION = re.compile(r"[A-Za-z0-9][\w.-]{0,127}", re.ASCII)
 
 def target_of(tab: Pane) -> Target:
     return Target(tab.engine, tab.workspace, tab.profile or None)
+
+
+def describe(pane: Pane) -> dict[str, Any]:
+    """The JSON that scripts rely on."""
+    return {
+        "id": pane.id,
+        "name": pane.name,
+        "profile": pane.profile or None,
+        "state": pane.state,
+        "pane": pane.pane,
+        "container": target_of(pane).container,
+        "conversation": pane.conversation or None,
+        "position": pane.position,
+        "shown": pane.shown,
+        "exit_status": pane.exit_status,
+    }
 
 
 def new(

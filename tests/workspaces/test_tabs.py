@@ -1,5 +1,8 @@
 """Tabs from the command line, and what becomes of their processes."""
 
+import os
+import shutil
+
 import pytest
 
 from tests.support.waiting import until
@@ -108,3 +111,19 @@ def test_ctrl_p_arrives_at_once_and_no_key_pair_cuts_the_tab_off(install, engine
     tab.shows("10", seconds=5)
     qcode.tmux("send-keys", "-t", tab.pane, "C-q", "x")
     tab.shows("78", seconds=5)
+
+
+def test_many_tabs_cost_as_many_tmux_calls_as_one(qcode):
+    counter = qcode.write("shim/tmux", f'#!/bin/sh\necho >> {qcode.root}/calls\nexec {shutil.which("tmux")} "$@"\n')
+    counter.chmod(0o755)
+
+    def calls():
+        qcode.write("calls", "")
+        qcode("ls", variables={"PATH": f"{counter.parent}:{os.environ['PATH']}"})
+        return len((qcode.root / "calls").read_text())
+
+    qcode.new_tab()
+    for_one = calls()
+    for _ in range(9):
+        qcode.new_tab()
+    assert calls() == for_one == 1
