@@ -1,6 +1,7 @@
 import json
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -15,6 +16,8 @@ _STOCK_FOLDER = "TEST_RUN_STOCK"
 
 
 def pytest_configure(config):
+    # A run in the background inherits an ignored SIGINT, and would pass it on to the commands that tests interrupt.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Workers inherit the variable, and so share their controller's stock.
     if _STOCK_FOLDER not in os.environ:
         stock = Stock.create()

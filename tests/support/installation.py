@@ -157,13 +157,13 @@ class Installation:
 
     def remove(self):
         label = self.label
+        if pid := self.sidecar():
+            # The whole group, which holds the loop that would start it again.
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(os.getpgid(pid), signal.SIGKILL)
         self("tmux", "kill-server", status=None)
         if names := self.containers("--all"):
             self.engine("rm", "--force", *(["--time=0"] if self.person.engine == "podman" else []), *names, status=None)
-        if pid := self.sidecar():
-            # SIGINT makes Python exit through its own handler, which the keeper does not answer with a restart.
-            os.kill(pid, signal.SIGINT)
-        until(lambda: not self.sidecar())
         if names := [name for name in self.engine("volume", "ls", "--quiet").split() if label in name]:
             self.engine("volume", "rm", *names, status=None)
         if names := self.images():
