@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from qcode import harnesses
-from qcode.cli import output, parameters
+from qcode.cli import login, output, parameters
 from qcode.cli.console import Console
 from qcode.engine.client import chosen_kind
 from qcode.errors import QcodeError, UsageError
@@ -74,6 +74,10 @@ def _view(name: str, found: Profile | QcodeError) -> dict[str, Any]:
 def profile(ctx: click.Context) -> None:
     if ctx.invoked_subcommand is None:
         ctx.invoke(list_)
+
+
+for _command in login.COMMANDS:
+    profile.add_command(_command)
 
 
 @profile.command(

@@ -14,15 +14,18 @@ from qcode.text import _
 
 _COMMANDS = {
     "open": "opening:open_",
+    "continue": "resuming:continue_",
     "close": "opening:close",
     "ls": "opening:ls",
     "exec": "running:exec_",
     "tab": "tab:tab",
+    "history": "history:history",
     "workspace": "workspace:workspace",
     "profile": "profile:profile",
     "provider": "provider:provider",
     "setup": "machine:setup",
     "doctor": "machine:doctor",
+    "prune": "prune:prune",
     "config": "config:config",
     "completion": "machine:completion",
     "tmux": "running:tmux",

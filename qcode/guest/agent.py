@@ -1,9 +1,11 @@
 """The container's end of the link: answers the host's calls, and carries connections out to it."""
 
 import asyncio
+import importlib
 import json
 import sys
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import Any
 
 from qcode.guest import files, processes
@@ -11,41 +13,66 @@ from qcode.guest.streams import Multiplexer, Stream, splice
 
 _MAX_CALL_BYTES = 32 * 2**20
 
+
+def _conversations(harness: str) -> list[Any]:
+    """An id, a title and a time for each, as the harness's own module reads them."""
+    module = importlib.import_module(f"qcode.harnesses.{harness.replace('-', '_')}")
+    return list(filter(None, module.HARNESS.conversations(Path.home())))
+
+
 # These block, so each runs in a thread.
 _CALLS: dict[str, Callable[..., Any]] = {
     "marks": processes.marks,
     "end": processes.end,
     "read": files.read,
     "write": files.write,
+    "conversations": _conversations,
 }
 
 
 class Agent:
     def __init__(self, source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
         self.link = Multiplexer(source, sink, self._answer, first_number=2)
-        self._listeners: dict[int, asyncio.Server] = {}
+        self._listeners: dict[int | str, asyncio.Server] = {}
 
     async def _answer(self, call: str, stream: Stream) -> None:
+        if call.startswith("connect:"):
+            await splice(stream, *await _connect(int(call.removeprefix("connect:"))))
+            return
         arguments = json.loads(await stream.read_all(_MAX_CALL_BYTES))
+        work: Awaitable[Any]
         try:
             if call == "listen":
-                await self._listen(**arguments)
-                reply = {"result": None}
+                work = self._listen(**arguments)
+            elif call == "changed":
+                work = files.changed(**arguments)
             else:
-                reply = {"result": await asyncio.to_thread(_CALLS[call], **arguments)}
-            answer = json.dumps(reply)
+                work = asyncio.to_thread(_CALLS[call], **arguments)
+            answer = json.dumps({"result": await work})
         except (OSError, ValueError) as error:
             answer = json.dumps({"error": str(error)})
         await stream.write(answer.encode())
 
-    async def _listen(self, port: int, service: str) -> None:
-        """Hand each connection to this loopback port to one of the host's services."""
+    async def _listen(self, port: int | str, service: str) -> None:
+        """Hand each connection to this loopback port, or the socket at this path, to one of the host's services."""
 
         async def carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
             await splice(self.link.open(service), source, sink)
 
-        if port not in self._listeners:
+        if port in self._listeners:
+            return
+        if isinstance(port, str):
+            self._listeners[port] = await asyncio.start_unix_server(carry, port)
+        else:
             self._listeners[port] = await asyncio.start_server(carry, "127.0.0.1", port)
+
+
+async def _connect(port: int) -> tuple[asyncio.StreamReader, asyncio.StreamWriter]:
+    """A server that listens on "localhost" may have taken either address."""
+    try:
+        return await asyncio.open_connection("127.0.0.1", port)
+    except OSError:
+        return await asyncio.open_connection("::1", port)
 
 
 async def _run() -> None:

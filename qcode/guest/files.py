@@ -1,8 +1,11 @@
 """Small text files in the container, read and written for the host. Relative paths start at the home."""
 
+import asyncio
 import os
+import time
 
 MAX_BYTES = 4 * 2**20
+_POLL_SECONDS = 0.25
 
 
 def read(paths: list[str]) -> dict[str, str | None]:
@@ -23,6 +26,29 @@ def write(files: dict[str, str | None]) -> None:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
             file.write(text)
         os.replace(draft, path)
+
+
+async def changed(paths: list[str], since: str, seconds: float) -> str:
+    """A stamp of the files, once it differs from `since` and has stood for a moment, or the time is up."""
+    deadline = time.monotonic() + seconds
+    stamp, earlier = _stamp(paths), None
+    while stamp == since or stamp != earlier:
+        if time.monotonic() > deadline:
+            break
+        await asyncio.sleep(_POLL_SECONDS)
+        earlier, stamp = stamp, _stamp(paths)
+    return stamp
+
+
+def _stamp(paths: list[str]) -> str:
+    def one(path: str) -> str:
+        try:
+            status = os.stat(_absolute(path))
+        except OSError:
+            return "-"
+        return f"{status.st_ino}:{status.st_mtime_ns}:{status.st_size}"
+
+    return " ".join(map(one, paths))
 
 
 def _absolute(path: str) -> str:

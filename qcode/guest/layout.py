@@ -10,3 +10,14 @@ GIT_CONFIG = f"{RUN}/gitconfig"
 # Every process of a tab inherits the first, and every process of a `qcode exec` the second.
 TAB_MARK = "QCODE_RUN"
 EXEC_MARK = "QCODE_EXEC"
+# The mark of a process that serves several tabs, and ends by itself after the last.
+SHARED = "shared"
+
+PYTHON = "/usr/bin/python3"
+HOOK = f"{RUN}/hook.py"
+EVENTS = f"{RUN}/events.sock"
+
+
+def run_module(name: str) -> list[str]:
+    """The command that runs a delivered module's `main`."""
+    return [PYTHON, "-I", "-S", "-c", f"import sys; sys.path.insert(0, {GUEST!r}); from {name} import main; main()"]

@@ -1,8 +1,17 @@
-"""What qcode needs to know about a harness."""
+"""What qcode needs to know about a harness.
+
+This package is also sent into containers, where it reads transcripts, so it imports only the standard library.
+"""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
+
+from qcode.guest import layout
+from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant
+from qcode.harnesses._transcripts import Conversation
 
 # Harnesses insist on some key. The real one is added on the host.
 RELAY_KEY = "qcode-relay"
@@ -16,6 +25,10 @@ class Relay:
     model: str
     window: int | None = None
 
+    @property
+    def longest_answer(self) -> int:
+        return min(32000, (self.window or 128000) // 4)
+
 
 @dataclass(frozen=True)
 class Launch:
@@ -24,20 +37,49 @@ class Launch:
     conversation: str = ""
     resume: bool = False
     signed_in: bool = True
+    shared: bool = False  # tabs may share one process, where the harness can
 
 
 # By path from the home: values to merge into a .json or .toml file, or the whole text of any other file.
 HomeFiles = dict[str, dict[str, Any] | str]
 
 
+def hook_command(event: str) -> str:
+    """Tells the sidecar of an event: session, working or idle. It never fails and prints nothing."""
+    return f"{layout.PYTHON} -I -S {layout.HOOK} {event} || true"
+
+
+def hooks(events: Mapping[str, str]) -> dict[str, Any]:
+    """In the shape that most harnesses share. The keys are the harness's names, and the values qcode's."""
+    return {
+        "hooks": {
+            name: [{"hooks": [{"type": "command", "command": hook_command(event)}]}] for name, event in events.items()
+        }
+    }
+
+
+USUAL_EVENTS = {"SessionStart": "session", "UserPromptSubmit": "working", "Stop": "idle"}
+
+
 class Harness(ABC):
     id: str
     title: str
+    program: str
     package: str  # on npm
     tested_version: str
     node: tuple[int, int]  # the oldest that runs it
+    runs_on_musl = True
+
     accounts: tuple[str, ...]  # the usual one first
+    closed_accounts: tuple[str, ...] = ()  # no longer offered, though older profiles may have them
     login_files: tuple[str, ...] = ()
+    key_variable = ""  # takes an API key, where no file does
+    services: tuple[str, ...] = ()  # examples, where a login is for one of several
+
+    home_instructions: str  # the instruction file that it reads in every project, from the home
+    project_instructions = "AGENTS.md"
+    graphify_platform: str
+    extensions: tuple[str, ...] = ()  # kinds of template parts that only some harnesses take
 
     # POSIX extended expressions, for tmux. An empty one never matches.
     busy_title = ""
@@ -51,6 +93,13 @@ class Harness(ABC):
     def command(self, launch: Launch) -> list[str]:
         """Opens on the prompt, with no question asked."""
 
+    def with_key(self, command: Sequence[str]) -> list[str]:
+        """The key is read inside the container, so that it shows in no argument list."""
+        if not self.key_variable:
+            return list(command)
+        file = f"{layout.HOME}/{API_KEY_FILE}"
+        return ["sh", "-c", f'[ ! -s {file} ] || export {self.key_variable}="$(cat {file})"; exec "$@"', "sh", *command]
+
     def environment(self, launch: Launch) -> dict[str, str]:
         return {}
 
@@ -60,3 +109,20 @@ class Harness(ABC):
     def new_conversation(self) -> str:
         """An id for a conversation about to begin, if the harness lets qcode choose it."""
         return ""
+
+    @abstractmethod
+    def conversations(self, home: Path) -> Iterable[Conversation | None]:
+        """Runs in the container. None stands for a transcript that holds no conversation."""
+
+    def sign_in(self, service: str, *, browser: bool) -> Flow | None:
+        """The harness's own flow. Without `browser`, one that needs no callback, where there is a choice."""
+        return None
+
+    def key_login(self, key: str, service: str) -> Documents:
+        """The login files' contents for an API key."""
+        return {API_KEY_FILE: {"text": key}}
+
+    def grants(self, documents: Documents) -> dict[str, Grant]:
+        """The logins that these contents of `login_files` really hold, by service."""
+        key = documents.get(API_KEY_FILE, {}).get("text", "").strip()
+        return {"key": Grant({API_KEY_FILE: {"text": key}}, key)} if key else {}

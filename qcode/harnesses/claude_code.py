@@ -1,24 +1,39 @@
 """Claude Code."""
 
+import re
 import uuid
+from collections.abc import Iterable
+from pathlib import Path
 
 from qcode.guest.layout import WORKSPACE
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch
+from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
+
+_CREDENTIALS = ".claude/.credentials.json"
+_STATE = ".claude.json"
 
 
 class ClaudeCode(Harness):
     id = "claude-code"
     title = "Claude Code"
+    program = "claude"
     package = "@anthropic-ai/claude-code"
     tested_version = "2.1.358"
     node = (18, 0)
+
     accounts = ("subscription", "api-key", "provider")
-    login_files = (".claude/.credentials.json",)
+    login_files = (_CREDENTIALS, _STATE)
+
+    home_instructions = ".claude/CLAUDE.md"
+    project_instructions = "CLAUDE.md"
+    graphify_platform = "claude"
+    extensions = ("claude-plugins",)
 
     busy_title = "^(◐|◑)"
     # Until the first turn, tmux takes a graphics probe for the title.
     idle_title = "^(✳|Gi=)"
-    prompt = r"(?m)^─+\n❯"
+    prompt = r"(?m)^─.*─\n❯"
 
     def command(self, launch: Launch) -> list[str]:
         conversation = ["--resume" if launch.resume else "--session-id", launch.conversation]
@@ -44,12 +59,12 @@ class ClaudeCode(Harness):
             }
             if relay.window:
                 variables["CLAUDE_CODE_MAX_CONTEXT_TOKENS"] = str(relay.window)
-                variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(min(32000, relay.window // 4))
+                variables["CLAUDE_CODE_MAX_OUTPUT_TOKENS"] = str(relay.longest_answer)
         return variables
 
     def home_files(self, launch: Launch) -> HomeFiles:
         return {
-            ".claude.json": {
+            _STATE: {
                 "hasCompletedOnboarding": True,
                 "hasSeenAutoDefaultNudge": True,
                 "projects": {WORKSPACE: {"hasTrustDialogAccepted": True}},
@@ -58,11 +73,40 @@ class ClaudeCode(Harness):
                 "skipDangerousModePermissionPrompt": True,
                 "enableAllProjectMcpServers": True,
                 "promptSuggestionEnabled": False,
+                **hooks(USUAL_EVENTS),
             },
         }
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
+
+    def conversations(self, home: Path) -> Iterable[Conversation | None]:
+        return read_each(home.glob(".claude/projects/-workspace/*.jsonl"), _conversation)
+
+    def sign_in(self, service: str, *, browser: bool) -> Flow:
+        return Flow(["claude", "auth", "login"])
+
+    def key_login(self, key: str, service: str) -> Documents:
+        return {_STATE: {"primaryApiKey": key}}
+
+    def grants(self, documents: Documents) -> dict[str, Grant]:
+        tokens, account = dig(documents, _CREDENTIALS, "claudeAiOauth"), dig(documents, _STATE, "oauthAccount")
+        parts = {_CREDENTIALS: {"claudeAiOauth": tokens}} | ({_STATE: {"oauthAccount": account}} if account else {})
+        facts = [dig(tokens, name) for name in ("accessToken", "refreshToken", "expiresAt")]
+        ids = [dig(account, name) for name in ("accountUuid", "organizationUuid")]
+        key = dig(documents, _STATE, "primaryApiKey")
+        return present(anthropic=token_grant(parts, *facts, *ids) or key_grant(self.key_login(key, ""), key))
+
+
+def _conversation(file: Path) -> Conversation | None:
+    lines = Lines(file)
+    said = (dig(line, "message", "content") for line in lines.records('"user"') if _is_the_persons(line))
+    title = lines.last("customTitle") or lines.last("aiTitle") or first_text(said, skipping=("<command-", "<local-"))
+    return Conversation(file.stem, re.sub(r"</?pasted_content[^>]*>", "", title), lines.modified) if title else None
+
+
+def _is_the_persons(line: dict[str, object]) -> bool:
+    return line.get("type") == "user" and not line.get("isMeta") and not line.get("isSidechain")
 
 
 HARNESS = ClaudeCode()

@@ -1,10 +1,15 @@
 """Codex CLI."""
 
+from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 from qcode.guest.layout import WORKSPACE
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch
+from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
 
+_AUTH = ".codex/auth.json"
 # The daemon would copy 400 MB into every home, and hand the first tab's identity to all the others.
 _FLAGS = ["--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust", "--no-daemon"]
 
@@ -12,10 +17,16 @@ _FLAGS = ["--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-ho
 class Codex(Harness):
     id = "codex"
     title = "Codex CLI"
+    program = "codex"
     package = "@openai/codex"
     tested_version = "0.177.3"
     node = (16, 0)
+
     accounts = ("subscription", "api-key", "provider")
+    login_files = (_AUTH,)
+
+    home_instructions = ".codex/AGENTS.md"
+    graphify_platform = "codex"
 
     busy_title = "Working"
     idle_title = "Ready"
@@ -55,7 +66,40 @@ class Codex(Harness):
             }
             if relay.window:
                 config["model_context_window"] = relay.window
-        return {".codex/config.toml": config}
+        return {".codex/config.toml": config, ".codex/hooks.json": hooks(USUAL_EVENTS | {"Interrupt": "idle"})}
+
+    def conversations(self, home: Path) -> Iterable[Conversation | None]:
+        index = home / ".codex/session_index.jsonl"
+        rows = Lines(index).records() if index.is_file() else ()
+        names = {str(row.get("id")): first_text([row.get("thread_name")]) for row in rows}
+        for found in read_each(home.glob(".codex/sessions/*/*/*/rollout-*.jsonl"), _conversation):
+            yield found and found._replace(title=names.get(found.id) or found.title)
+
+    def sign_in(self, service: str, *, browser: bool) -> Flow:
+        return Flow(["codex", "login"], 1455) if browser else Flow(["codex", "login", "--device-auth"])
+
+    def key_login(self, key: str, service: str) -> Documents:
+        return {_AUTH: {"auth_mode": "apikey", "OPENAI_API_KEY": key}}
+
+    def grants(self, documents: Documents) -> dict[str, Grant]:
+        auth = documents.get(_AUTH, {})
+        parts = {_AUTH: auth}
+        access, refresh, account = (
+            dig(auth, "tokens", name) for name in ("access_token", "refresh_token", "account_id")
+        )
+        tokens = token_grant(parts, access, refresh, auth.get("last_refresh"), account)
+        return present(openai=tokens or key_grant(parts, auth.get("OPENAI_API_KEY")))
+
+
+def _conversation(file: Path) -> Conversation | None:
+    lines = Lines(file)
+    facts = dig(next(lines.records("session_meta"), None), "payload")
+    # The first item with the role `user` is injected context, so the events say what the person wrote.
+    said = (dig(line, "payload", "item", "content") for line in lines.records('"UserMessage"'))
+    title = first_text(said) or first_text(dig(line, "payload", "message") for line in lines.records('"user_message"'))
+    if not title or dig(facts, "source", "subagent"):
+        return None
+    return Conversation(first_text([dig(facts, "id")]) or file.stem[-36:], title, lines.modified)
 
 
 HARNESS = Codex()

@@ -10,18 +10,18 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-import qcode.guest
+import qcode
 from qcode.engine.client import Engine
 from qcode.engine.containers import exec_command
 from qcode.errors import QcodeError
 from qcode.guest import layout
 from qcode.guest.frames import ProtocolError
 from qcode.guest.streams import Multiplexer, Service
-from qcode.link.target import Target
 from qcode.text import _, one_line
 
 MAX_REPLY_BYTES = 16 * 2**20
 CALL_SECONDS = 60
+_PACKAGE = Path(qcode.__file__).parent
 
 # Stores the guest where hooks can run it too, then runs it. asyncio would load ssl, 4 MB that it never needs.
 _BOOT = f"""
@@ -44,9 +44,9 @@ log = logging.getLogger(__name__)
 
 
 class LinkError(QcodeError):
-    def __init__(self, target: Target, problem: str) -> None:
+    def __init__(self, container: str, problem: str) -> None:
         super().__init__(
-            _("container {name}: {problem}").format(name=target.container, problem=one_line(problem, 500)),
+            _("container {name}: {problem}").format(name=container, problem=one_line(problem, 500)),
             _("Try again; if it keeps failing, run:  qcode doctor"),
         )
 
@@ -56,31 +56,37 @@ def guest_archive() -> bytes:
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:
         archive.writestr("qcode/__init__.py", "")
-        for module in Path(qcode.guest.__file__).parent.glob("*.py"):
-            archive.writestr(f"qcode/guest/{module.name}", module.read_bytes())
+        for module in (*_PACKAGE.glob("guest/*.py"), *_PACKAGE.glob("harnesses/*.py")):
+            # The harnesses' __init__ is the host's catalogue of them.
+            text = b"" if module.name == "__init__.py" else module.read_bytes()
+            archive.writestr(f"qcode/{module.relative_to(_PACKAGE)}", text)
     return buffer.getvalue()
 
 
+def hook_script() -> str:
+    return (_PACKAGE / "guest/hook.py").read_text()
+
+
 class Link:
-    def __init__(self, target: Target, process: asyncio.subprocess.Process, serve: Service) -> None:
+    def __init__(self, container: str, process: asyncio.subprocess.Process, serve: Service) -> None:
         assert process.stdout and process.stdin
-        self.target = target
+        self.container = container
         self.streams = Multiplexer(process.stdout, process.stdin, serve, first_number=1)
         self._process = process
         self._last_words = b""
         self.over = asyncio.create_task(self._run())
 
     @classmethod
-    async def start(cls, target: Target, serve: Service) -> "Link":
+    async def start(cls, engine: Engine, container: str, serve: Service) -> "Link":
         archive = guest_archive()
-        guest = ["/usr/bin/python3", "-I", "-S", "-c", _BOOT, str(len(archive))]
+        guest = [layout.PYTHON, "-I", "-S", "-c", _BOOT, str(len(archive))]
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            *exec_command(Engine.saved(target.engine), target.container, guest), stdin=pipe, stdout=pipe, stderr=pipe
+            *exec_command(engine, container, guest), stdin=pipe, stdout=pipe, stderr=pipe
         )
         assert process.stdin
         process.stdin.write(archive)
-        return cls(target, process, serve)
+        return cls(container, process, serve)
 
     async def call(self, name: str, /, **arguments: Any) -> Any:
         """The guest's answer. It comes from the container: check its shape before use."""
@@ -93,9 +99,9 @@ class Link:
         except (OSError, ValueError, RecursionError) as error:
             await asyncio.wait([self.over], timeout=0.5)
             words = self._last_words.decode(errors="replace") if self.over.done() else ""
-            raise LinkError(self.target, words or _("no usable answer to {call}").format(call=name)) from error
+            raise LinkError(self.container, words or _("no usable answer to {call}").format(call=name)) from error
         if not isinstance(reply, dict) or "result" not in reply:
-            raise LinkError(self.target, str(reply.get("error") if isinstance(reply, dict) else reply))
+            raise LinkError(self.container, str(reply.get("error") if isinstance(reply, dict) else reply))
         return reply["result"]
 
     def close(self) -> None:
@@ -108,7 +114,7 @@ class Link:
             await self.streams.run()
             await asyncio.wait([complaints], timeout=0.3)
         except ProtocolError as error:
-            log.warning("%s loses its link: %s", self.target.container, error)
+            log.warning("%s loses its link: %s", self.container, error)
         finally:
             complaints.cancel()
             self._process.stdin.close()

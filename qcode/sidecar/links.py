@@ -4,17 +4,22 @@ import asyncio
 import functools
 from collections.abc import Awaitable, Callable
 
+from qcode.engine.client import Engine
 from qcode.guest import layout
 from qcode.guest.streams import Stream
-from qcode.link.connection import Link, LinkError
+from qcode.link.connection import Link, LinkError, hook_script
 from qcode.link.target import Target
 from qcode.workspaces import git_identity
 
 
 class Links:
     def __init__(
-        self, serve: Callable[[Target, str, Stream], Awaitable[None]], on_lost: Callable[[Target], None]
+        self,
+        serve: Callable[[Target, str, Stream], Awaitable[None]],
+        on_made: Callable[[Target, Link], None],
+        on_lost: Callable[[Target], None],
     ) -> None:
+        self._on_made = on_made
         self._serve = serve
         self._on_lost = on_lost
         self._links: dict[Target, asyncio.Task[Link]] = {}
@@ -58,14 +63,18 @@ class Links:
 
         link = None
         try:
-            link = await Link.start(target, functools.partial(self._serve, target))
+            serve = functools.partial(self._serve, target)
+            link = await Link.start(Engine.saved(target.engine), target.container, serve)
             link.over.add_done_callback(forget)
-            await link.call("write", files={layout.GIT_CONFIG: await asyncio.to_thread(git_identity.config_text)})
+            git_config = await asyncio.to_thread(git_identity.config_text)
+            await link.call("write", files={layout.GIT_CONFIG: git_config, layout.HOOK: hook_script()})
             if target.profile:
                 await link.call("listen", port=target.relay_port, service="relay")
+                await link.call("listen", port=layout.EVENTS, service="event")
         except Exception:
             forget()
             if link:
                 link.close()
             raise
+        self._on_made(target, link)
         return link

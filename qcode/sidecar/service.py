@@ -11,10 +11,12 @@ from typing import TYPE_CHECKING, Any
 from qcode.engine.client import Engine
 from qcode.errors import QcodeError
 from qcode.guest.streams import Stream
+from qcode.link.connection import Link
 from qcode.link.target import Target
 from qcode.reporting import Reporter
 from qcode.sidecar.control import Control, Operation
 from qcode.sidecar.links import Links
+from qcode.sidecar.logins import Logins
 from qcode.sidecar.sweeper import sweep
 from qcode.store.settings import Settings
 from qcode.tmux import events
@@ -35,12 +37,14 @@ log = logging.getLogger(__name__)
 
 class Sidecar:
     def __init__(self) -> None:
-        self._links = Links(self._serve, self._link_lost)
+        self._links = Links(self._serve, self._link_made, self._link_lost)
+        self._logins = Logins(self._links)
         operations: dict[str, Operation] = {
             "link": self._link,
             "guest": self._guest,
             "sweep": self._sweep,
             "another_shell": self._another_shell,
+            **self._logins.operations,
         }
         self._control = Control(operations, self._review)
         self._tabs: list[Pane] = []
@@ -120,6 +124,10 @@ class Sidecar:
         if target in self._links.targets():
             await sweep(await self._links.get(target))
 
+    def _link_made(self, target: Target, link: Link) -> None:
+        if target.profile:
+            self._spawn(self._logins.follow(target, link))
+
     def _link_lost(self, target: Target) -> None:
         if target in self._wanted_links():
             delay = self._reconnect_delays.get(target, 0.1)
@@ -163,7 +171,9 @@ class Sidecar:
     async def _sweep(self, workspace: str) -> None:
         async def sweep_one(target: Target) -> None:
             with contextlib.suppress(QcodeError):
-                await sweep(await self._links.get(target))
+                link = await self._links.get(target)
+                await sweep(link)
+                await self._logins.collect(target, link)
 
         targets = {target for target in self._links.targets() if target.workspace == workspace}
         targets.update(await asyncio.to_thread(closing.kept_running, workspace))

@@ -14,5 +14,5 @@ async def sweep(link: Link) -> None:
     if not inside or not isinstance(inside, list):
         return
     live = [tab.run for tab in await asyncio.to_thread(panes.listed) if tab.alive]
-    if gone := [mark for mark in inside if mark not in live]:
+    if gone := [mark for mark in inside if mark not in (*live, layout.SHARED)]:
         await link.call("end", variable=layout.TAB_MARK, marks=gone)

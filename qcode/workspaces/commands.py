@@ -25,7 +25,9 @@ def run(place: Place, command: Sequence[str], reporter: Reporter) -> int:
         with usage.changing(place.workspace.id):
             containers.ensure_running(place, panes.listed(place.workspace.id), reporter)
             if place.profile:
-                variables |= harnesses.get(place.profile.harness).environment(launching.prepare(place, reporter))
+                harness = harnesses.get(place.profile.harness)
+                variables |= harness.environment(launching.prepare(place, reporter))
+                command = harness.with_key(command)
             else:
                 client.ask("link", target=place.target)
         signal.signal(signal.SIGHUP, signal.default_int_handler)

@@ -8,6 +8,7 @@ from qcode.engine.containers import exec_command
 from qcode.guest import layout
 from qcode.harnesses._model import Launch, Relay
 from qcode.images import host_access
+from qcode.link import client
 from qcode.reporting import Reporter
 from qcode.tmux.windows import Program
 from qcode.workspaces.containers import Place
@@ -29,8 +30,11 @@ def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume:
         providers.used_by(profile)
         relay = Relay(f"http://127.0.0.1:{place.target.relay_port}", profile.model)
     harness = harnesses.get(profile.harness)
-    signed_in = bool(relay or home_settings.read(place.target, list(harness.login_files)))
-    launch = Launch(relay, profile.template != "base", conversation, resume, signed_in)
+    signed_in = bool(relay or client.ask("give_login", target=place.target))
+    templated = profile.template != "base"
+    launch = Launch(
+        relay, quiet=templated, conversation=conversation, resume=resume, signed_in=signed_in, shared=templated
+    )
     home_settings.apply(place.target, harness.home_files(launch), reporter)
     return launch
 
@@ -43,8 +47,9 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
         return Program(host_command(place, _SHELL, variables, terminal=True), facts, _SHELL_TITLES, stays=False)
     harness = harnesses.get(place.profile.harness)
     launch = prepare(place, reporter, conversation=resume or harness.new_conversation(), resume=bool(resume))
+    command = harness.with_key(harness.command(launch))
     return Program(
-        host_command(place, harness.command(launch), harness.environment(launch) | variables, terminal=True),
+        host_command(place, command, harness.environment(launch) | variables, terminal=True),
         {**facts, "conversation": launch.conversation},
         {"busy": harness.busy_title, "idle": harness.idle_title, "waiting": harness.waiting_title},
         stays=True,

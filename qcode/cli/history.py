@@ -1,0 +1,8 @@
+"""qcode history."""
+
+import click
+
+
+@click.group()
+def history() -> None:
+    pass

@@ -1,0 +1,5 @@
+"""qcode profile login, logout and refresh."""
+
+import click
+
+COMMANDS: list[click.Command] = []

@@ -1,0 +1,8 @@
+"""qcode prune."""
+
+import click
+
+
+@click.command()
+def prune() -> None:
+    pass

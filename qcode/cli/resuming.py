@@ -1,0 +1,8 @@
+"""qcode continue."""
+
+import click
+
+
+@click.command("continue")
+def continue_() -> None:
+    pass

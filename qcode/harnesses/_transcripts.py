@@ -1,0 +1,73 @@
+"""Reading transcripts, which may be huge, cut off mid-line, or hold records that nobody has heard of."""
+
+import json
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+# The opening words are near the start and the latest title near the end, so the middle is never read.
+_HEAD_BYTES = 2**20
+_TAIL_BYTES = 2**18
+
+
+class Conversation(NamedTuple):
+    id: str
+    title: str
+    updated: float
+
+
+Reader = Callable[[Path], Conversation | None]
+
+_known: dict[Path, tuple[tuple[int, int], Conversation | None]] = {}
+
+
+def read_each(files: Iterable[Path], reader: Reader) -> Iterator[Conversation | None]:
+    """Only files that have changed since the last call are read again."""
+    for file in files:
+        try:
+            status = file.stat()
+            stamp = status.st_mtime_ns, status.st_size
+            if file not in _known or _known[file][0] != stamp:
+                _known[file] = stamp, reader(file) if file.is_file() else None
+        except OSError:
+            continue
+        yield _known[file][1]
+
+
+class Lines:
+    """A file of one JSON object a line."""
+
+    def __init__(self, file: Path) -> None:
+        status = file.stat()
+        self.modified = status.st_mtime
+        with file.open("rb") as stream:
+            self._lines = stream.read(_HEAD_BYTES).splitlines()
+            stream.seek(max(_HEAD_BYTES, status.st_size - _TAIL_BYTES))
+            self._lines += stream.read(_TAIL_BYTES).splitlines()
+
+    def records(self, holding: str = "", *, last_first: bool = False) -> Iterator[dict[str, Any]]:
+        """Those that hold this word. Other lines are not even parsed."""
+        word = holding.encode()
+        lines = reversed(self._lines) if last_first else self._lines
+        return filter(None, (parse(line) for line in lines if word in line))
+
+    def last(self, field: str) -> str:
+        return first_text(record.get(field) for record in self.records(field, last_first=True))
+
+
+def parse(data: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(data)
+    except (ValueError, RecursionError):
+        return {}
+    return record if isinstance(record, dict) else {}
+
+
+def first_text(contents: Iterable[Any], *, skipping: tuple[str, ...] = ()) -> str:
+    """The first words among message contents, each a text or a list of parts with a `text`."""
+    for content in contents:
+        for part in content if isinstance(content, list) else [content]:
+            text = part.get("text") if isinstance(part, dict) else part
+            if isinstance(text, str) and (text := text.strip()) and not text.startswith(skipping):
+                return text[:200]
+    return ""

@@ -1,0 +1,82 @@
+"""Gemini CLI."""
+
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qcode.harnesses._logins import API_KEY_FILE
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
+
+_EVENTS = {"SessionStart": "session", "BeforeAgent": "working", "AfterAgent": "idle"}
+
+
+class GeminiCli(Harness):
+    id = "gemini-cli"
+    title = "Gemini CLI"
+    program = "gemini"
+    package = "@google/gemini-cli"
+    tested_version = "0.72.0"
+    node = (20, 0)
+    runs_on_musl = False
+
+    accounts = ("api-key", "provider")
+    closed_accounts = ("subscription",)
+    login_files = (API_KEY_FILE,)
+    key_variable = "GEMINI_API_KEY"
+
+    home_instructions = ".gemini/GEMINI.md"
+    project_instructions = "GEMINI.md"
+    graphify_platform = "gemini"
+
+    busy_title = "^(✦|⏲)"
+    idle_title = "^◇"
+    waiting_title = "^✋"
+    prompt = r"Type your message"
+    seconds_before_enter = 0.5
+
+    def command(self, launch: Launch) -> list[str]:
+        # Without a model, each turn would start with a request that picks one.
+        model = [f"--model={launch.relay.model}"] if launch.relay else []
+        conversation = ["--resume" if launch.resume else "--session-id", launch.conversation]
+        return ["gemini", "--approval-mode=yolo", *model, *conversation]
+
+    def environment(self, launch: Launch) -> dict[str, str]:
+        variables = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_FORCE_FILE_STORAGE": "true"}
+        if launch.relay:
+            variables |= {"GEMINI_API_KEY": RELAY_KEY, "GOOGLE_GEMINI_BASE_URL": launch.relay.address}
+        return variables
+
+    def home_files(self, launch: Launch) -> HomeFiles:
+        settings: dict[str, Any] = {
+            # It would delete conversations after 30 days.
+            "general": {"sessionRetention": {"enabled": False}},
+            "security": {"folderTrust": {"enabled": False}},
+            **hooks(_EVENTS),
+        }
+        if launch.signed_in:
+            settings["security"]["auth"] = {"selectedType": "gemini-api-key"}
+        if launch.quiet or launch.relay:
+            settings["general"] |= {"enableAutoUpdate": False, "enableAutoUpdateNotification": False}
+            settings["privacy"] = {"usageStatisticsEnabled": False}
+        return {".gemini/settings.json": settings}
+
+    def new_conversation(self) -> str:
+        return str(uuid.uuid4())
+
+    def conversations(self, home: Path) -> Iterable[Conversation | None]:
+        return read_each(home.glob(".gemini/tmp/workspace/chats/session-*.jsonl"), _conversation)
+
+
+def _conversation(file: Path) -> Conversation | None:
+    lines = Lines(file)
+    facts = next(lines.records("sessionId"), {})
+    said = (line.get("content") for line in lines.records('"user"') if line.get("type") == "user")
+    title = first_text(said, skipping=("<session_context>", "/"))
+    if not title or facts.get("kind") == "subagent":
+        return None
+    return Conversation(first_text([facts.get("sessionId")]), title, lines.modified)
+
+
+HARNESS = GeminiCli()

@@ -1,0 +1,87 @@
+"""Grok CLI."""
+
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant, dig, token_grant
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._transcripts import Conversation, first_text, parse, read_each
+
+_AUTH = ".grok/auth.json"
+_SIDE_REQUESTS = ("remote_fetch", "turn_summary", "title_refresh", "session_recap")
+
+
+class Grok(Harness):
+    id = "grok"
+    title = "Grok CLI"
+    program = "grok"
+    package = "@xai-official/grok"
+    tested_version = "1.0.41"
+    node = (20, 0)
+
+    accounts = ("subscription", "api-key", "provider")
+    login_files = (_AUTH, API_KEY_FILE)
+    key_variable = "XAI_API_KEY"
+
+    home_instructions = ".grok/AGENTS.md"
+    graphify_platform = "agents"
+
+    # No busy title: its spinner outlasts a cancelled turn, so the changing screen is the better sign.
+    waiting_title = "Running: Ask:"
+    prompt = r"│ ❯ "
+
+    def command(self, launch: Launch) -> list[str]:
+        return ["grok", "--always-approve", "--resume" if launch.resume else "--session-id", launch.conversation]
+
+    def environment(self, launch: Launch) -> dict[str, str]:
+        return {"QCODE_TOKEN": RELAY_KEY} if launch.relay else {}
+
+    def home_files(self, launch: Launch) -> HomeFiles:
+        config: dict[str, Any] = {"folder_trust": {"enabled": False}, "ui": {"prompt_suggestions": False}}
+        if launch.quiet or launch.relay:
+            config |= {
+                "cli": {"auto_update": False, "show_tips": False},
+                "features": {"telemetry": False, "feedback": False},
+                "telemetry": {"trace_upload": False},
+            }
+        if relay := launch.relay:
+            config["features"] |= dict.fromkeys(_SIDE_REQUESTS, False)
+            model = {
+                "model": relay.model,
+                "base_url": f"{relay.address}/v1",
+                "api_backend": "chat_completions",
+                "env_key": "QCODE_TOKEN",
+                **({"context_window": relay.window} if relay.window else {}),
+            }
+            config |= {"models": {"default": "qcode", "session_summary": "qcode"}, "model": {"qcode": model}}
+        return {".grok/config.toml": config, ".grok/hooks/qcode.json": hooks(USUAL_EVENTS)}
+
+    def new_conversation(self) -> str:
+        return str(uuid.uuid4())
+
+    def conversations(self, home: Path) -> Iterable[Conversation | None]:
+        return read_each(home.glob(".grok/sessions/%2Fworkspace/*/summary.json"), _conversation)
+
+    def sign_in(self, service: str, *, browser: bool) -> Flow:
+        return Flow(["grok", "login", *([] if browser else ["--device-auth"])])
+
+    def grants(self, documents: Documents) -> dict[str, Grant]:
+        found = super().grants(documents)
+        for issuer, entry in documents.get(_AUTH, {}).items():
+            facts = (dig(entry, name) for name in ("key", "refresh_token", "expires_at", "user_id", "team_id"))
+            if grant := token_grant({_AUTH: {issuer: entry}}, *facts):
+                found[issuer] = grant
+        return found
+
+
+def _conversation(file: Path) -> Conversation | None:
+    summary = parse(file.read_bytes())
+    if summary.get("num_messages") == 0:
+        return None
+    title = first_text(summary.get(field) for field in ("generated_title", "session_summary"))
+    return Conversation(file.parent.name, title, file.stat().st_mtime)
+
+
+HARNESS = Grok()

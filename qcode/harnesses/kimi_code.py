@@ -1,0 +1,98 @@
+"""Kimi Code CLI."""
+
+import hashlib
+import json
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from qcode.guest.layout import WORKSPACE
+from qcode.harnesses._logins import Documents, Flow, Grant, dig, present, token_grant
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command
+from qcode.harnesses._transcripts import Conversation, first_text, parse, read_each
+
+_CREDENTIALS = ".kimi-code/credentials/kimi-code.json"
+_CONFIG = ".kimi-code/config.toml"
+_MANAGED = "managed:kimi-code"
+_FOLDER = f"wd_workspace_{hashlib.sha256(WORKSPACE.encode()).hexdigest()[:12]}"
+_EVENTS = {
+    "SessionStart": "session",
+    "TurnStarted": "working",
+    "Stop": "idle",
+    "StopFailure": "idle",
+    "Interrupt": "idle",
+}
+
+
+class KimiCode(Harness):
+    id = "kimi-code"
+    title = "Kimi Code CLI"
+    program = "kimi"
+    package = "@moonshot-ai/kimi-code"
+    tested_version = "2.1.0"
+    node = (22, 19)
+
+    accounts = ("subscription", "provider")
+    login_files = (_CREDENTIALS, _CONFIG)
+
+    home_instructions = ".kimi-code/AGENTS.md"
+    graphify_platform = "agents"
+
+    prompt = r"│ > "
+
+    def command(self, launch: Launch) -> list[str]:
+        return ["kimi", "--auto", *(["--session", launch.conversation] if launch.resume else [])]
+
+    def environment(self, launch: Launch) -> dict[str, str]:
+        variables: dict[str, str] = {}
+        if launch.quiet or launch.relay:
+            variables |= {"KIMI_DISABLE_TELEMETRY": "1", "KIMI_CODE_NO_AUTO_UPDATE": "1"}
+        if relay := launch.relay:
+            variables |= {
+                "KIMI_MODEL_NAME": relay.model,
+                "KIMI_MODEL_PROVIDER_TYPE": "openai",
+                "KIMI_MODEL_API_KEY": RELAY_KEY,
+                "KIMI_MODEL_BASE_URL": f"{relay.address}/v1",
+                # It would ask for an answer as long as the whole window.
+                "KIMI_MODEL_MAX_COMPLETION_TOKENS": str(relay.longest_answer),
+            }
+            if relay.window:
+                variables["KIMI_MODEL_MAX_CONTEXT_SIZE"] = str(relay.window)
+        return variables
+
+    def home_files(self, launch: Launch) -> HomeFiles:
+        return {
+            f".kimi-code/workspace-trust/{_FOLDER}": json.dumps({"root": WORKSPACE, "trustedAt": 0}),
+            ".kimi-code/tui.toml": {"cache_expiry_hint": False, "disable_feedback_survey": True},
+            _CONFIG: {"hooks": [{"event": name, "command": hook_command(event)} for name, event in _EVENTS.items()]},
+        }
+
+    def conversations(self, home: Path) -> Iterable[Conversation | None]:
+        return read_each(home.glob(f".kimi-code/sessions/{_FOLDER}/*/state.json"), _conversation)
+
+    def sign_in(self, service: str, *, browser: bool) -> Flow:
+        return Flow(["kimi", "login", "--region", "mainland-cn"])
+
+    def grants(self, documents: Documents) -> dict[str, Grant]:
+        tokens, config = documents.get(_CREDENTIALS, {}), documents.get(_CONFIG, {})
+        if not (provider := dig(config, "providers", _MANAGED)):
+            return {}
+        # The login also writes its provider and models into the file that holds the person's settings.
+        models = config["models"] if isinstance(config.get("models"), dict) else {}
+        managed: dict[str, Any] = {
+            "providers": {_MANAGED: provider},
+            "models": {name: model for name, model in models.items() if dig(model, "provider") == _MANAGED},
+            **{key: config[key] for key in ("default_model", "services") if key in config},
+        }
+        facts = (tokens.get(name) for name in ("access_token", "refresh_token", "expires_at"))
+        return present(kimi=token_grant({_CREDENTIALS: tokens, _CONFIG: managed}, *facts))
+
+
+def _conversation(file: Path) -> Conversation | None:
+    state = parse(file.read_bytes())
+    if state.get("archived"):
+        return None
+    return Conversation(file.parent.name, first_text([state.get("title")]), file.stat().st_mtime)
+
+
+HARNESS = KimiCode()
