@@ -13,8 +13,10 @@ def read(paths: list[str]) -> dict[str, str | None]:
     return {path: _read(_absolute(path)) for path in paths}
 
 
-def write(files: dict[str, str | None]) -> None:
-    """Replace each file at once, keeping it private; None removes it."""
+def write(files: dict[str, str | None], expected: dict[str, str | None] | None = None) -> bool:
+    """Replace each file at once, keeping it private; None removes it. Nothing is done unless `expected` holds."""
+    if expected and read(list(expected)) != expected:
+        return False
     for name, text in files.items():
         path = os.path.realpath(_absolute(name))
         if text is None:
@@ -26,6 +28,7 @@ def write(files: dict[str, str | None]) -> None:
         with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
             file.write(text)
         os.replace(draft, path)
+    return True
 
 
 async def changed(paths: list[str], since: str, seconds: float) -> str:

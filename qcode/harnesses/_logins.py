@@ -4,10 +4,11 @@ import base64
 import datetime
 import json
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 API_KEY_FILE = ".qcode/api-key"
+_EARLIEST_RENEWAL_SECONDS = 1800
 
 # Parsed files by path from the home. A file that is neither JSON nor TOML is {"text": ...}.
 Documents = dict[str, dict[str, Any]]
@@ -24,11 +25,12 @@ class Flow:
 class Grant:
     """One login to one service."""
 
-    parts: Documents  # just the keys that make up the login
+    parts: Documents  # just the keys that make up the login, the file with the secret first
     secret: str  # the refresh token or the API key
     renews: bool = False
     account: str = ""  # empty where the files do not say
     freshness: float = 0  # orders the renewals of one login
+    renewable_from: float = 0  # before this time, new tokens can only come from a new sign-in
 
 
 def dig(value: Any, *keys: str) -> Any:
@@ -62,7 +64,9 @@ def by_service(path: str, documents: Documents) -> dict[str, Grant]:
         parts = {path: {service: entry}}
         tokens = (dig(entry, name) for name in ("access", "refresh", "expires", "accountId", "email"))
         if grant := token_grant(parts, *tokens) or key_grant(parts, dig(entry, "key")):
-            found[service] = grant
+            # These two renew only as a token expires, which tells a renewal from a sign-in where no account is named.
+            due = 0 if grant.account else grant.freshness / 1000 - _EARLIEST_RENEWAL_SECONDS
+            found[service] = replace(grant, renewable_from=due)
     return found
 
 

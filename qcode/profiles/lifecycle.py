@@ -5,6 +5,7 @@ from qcode.engine import containers, volumes
 from qcode.engine.client import Engine, engines_in_use
 from qcode.errors import QcodeError, UsageError
 from qcode.images import profile_images
+from qcode.logins import store as logins
 from qcode.profiles import catalogue, model
 from qcode.profiles.model import Profile
 from qcode.providers import catalogue as providers
@@ -68,4 +69,5 @@ def remove(name: str) -> None:
         containers.remove(engine, containers.owned(engine, profile=path.stem))
         volumes.remove(engine, volumes.owned(engine, profile=path.stem))
         profile_images.forget(engine, path.stem)
+    logins.forget(path.stem)
     path.unlink()
