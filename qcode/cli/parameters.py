@@ -66,6 +66,17 @@ def tabs(ctx: click.Context) -> list[str]:
     return [*(str(tab.id) for tab in found), *(tab.name for tab in found)]
 
 
+@completer
+def conversations(ctx: click.Context) -> list[str]:
+    from qcode.reporting import Reporter
+    from qcode.workspaces import catalogue
+    from qcode.workspaces.conversations import cached, used_profiles
+
+    workspace = catalogue.load(ctx.params.get("ws") or "".join(ctx.args[:1]))
+    used = used_profiles(workspace, Reporter())
+    return [entry.conversation.id for profile in used for entry in cached(workspace.id, profile, ())]
+
+
 class Word(click.Choice[str]):
     """One of a few words, in any letter case."""
 

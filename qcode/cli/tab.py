@@ -4,10 +4,11 @@ import click
 
 from qcode.cli import output, parameters, places
 from qcode.cli.console import Console
+from qcode.errors import UsageError
 from qcode.text import _
 from qcode.tmux import panes
 from qcode.tmux.panes import Pane
-from qcode.workspaces import catalogue, tabs, typing_in
+from qcode.workspaces import catalogue, conversations, tabs, typing_in
 
 
 def _find(ws: str, tab_id: str) -> Pane:
@@ -23,17 +24,29 @@ def tab() -> None:
 @parameters.workspace
 @parameters.profile
 @click.option("--shell", is_flag=True, help=_("A shell in the base container. This is the default."))
-@click.option("--resume", metavar="ID", default="", help=_("Go on with an earlier conversation."))
+@click.option(
+    "--resume",
+    metavar="ID",
+    shell_complete=parameters.conversations,
+    help=_("Go on with a conversation from `qcode history list`. Its profile is found for you."),
+)
 @click.option("--name", default="", help=_("The tab's name."))
 @click.option("--background", is_flag=True, help=_("Stay on the tab that is shown."))
 @parameters.yes
 @parameters.json
 def new(
-    ws: str, profile: str | None, shell: bool, resume: str, name: str, background: bool, yes: bool, json: bool
+    ws: str, profile: str | None, shell: bool, resume: str | None, name: str, background: bool, yes: bool, json: bool
 ) -> None:
     parameters.at_most_one(profile=profile, shell=shell)
+    parameters.at_most_one(resume=resume is not None, shell=shell)
     console = Console(yes)
-    made = tabs.new(places.place(ws, profile, console), console, name=name, resume=resume, select=not background)
+    if resume is None:
+        made = tabs.new(places.place(ws, profile, console), console, name=name, select=not background)
+    else:
+        if not (resume := resume.strip()):
+            raise UsageError(_("--resume needs a conversation's id"), f"qcode history list {ws}")
+        profile = profile or conversations.profile_holding(catalogue.load(ws), resume, console)
+        made = tabs.resume(places.place(ws, profile, console), resume, console, name=name, select=not background)
     if json:
         output.as_json(tabs.describe(made))
     else:
@@ -86,7 +99,7 @@ def select(ws: str, tab_id: str) -> None:
     panes.select(_find(ws, tab_id))
 
 
-@tab.command(help=_("End what a tab runs and start it again."))
+@tab.command(help=_("End what a tab runs and start it again, on the same conversation."))
 @parameters.workspace
 @parameters.tab
 def restart(ws: str, tab_id: str) -> None:

@@ -14,7 +14,9 @@ from qcode.guest.streams import Stream
 from qcode.link.connection import Link
 from qcode.link.target import Target
 from qcode.reporting import Reporter
+from qcode.sidecar import history
 from qcode.sidecar.control import Control, Operation
+from qcode.sidecar.events import Events
 from qcode.sidecar.links import Links
 from qcode.sidecar.logins import Logins
 from qcode.sidecar.sweeper import sweep
@@ -39,12 +41,15 @@ class Sidecar:
     def __init__(self) -> None:
         self._links = Links(self._serve, self._link_made, self._link_lost)
         self._logins = Logins(self._links)
+        self._history = history.History(self._links)
+        self._events = Events(lambda: self._tabs, {kind: [self._history.heard] for kind in history.EVENTS})
         operations: dict[str, Operation] = {
             "link": self._link,
             "guest": self._guest,
             "sweep": self._sweep,
             "another_shell": self._another_shell,
             **self._logins.operations,
+            **self._history.operations,
         }
         self._control = Control(operations, self._review)
         self._tabs: list[Pane] = []
@@ -103,9 +108,13 @@ class Sidecar:
             self._spawn(self._close(workspace))
 
     async def _close(self, workspace: str) -> None:
+        loop = asyncio.get_running_loop()
+
+        def sweep_last() -> None:
+            asyncio.run_coroutine_threadsafe(self._sweep(workspace), loop).result()
+
         try:
-            await self._sweep(workspace)
-            await _in_own_thread(functools.partial(closing.finish_when_unused, workspace))
+            await _in_own_thread(functools.partial(closing.finish_when_unused, workspace, sweep_last))
         finally:
             self._closing.discard(workspace)
         self._look_again.set()
@@ -115,7 +124,7 @@ class Sidecar:
                     self._links.close(target)
         else:
             # It has a session after all, or was taken into use again. Decide anew once tmux has been heard.
-            asyncio.get_running_loop().call_later(1, self._close_what_has_no_tabs)
+            loop.call_later(1, self._close_what_has_no_tabs)
 
     async def _sweep_twice(self, target: Target) -> None:
         await sweep(await self._links.get(target))
@@ -127,6 +136,7 @@ class Sidecar:
     def _link_made(self, target: Target, link: Link) -> None:
         if target.profile:
             self._spawn(self._logins.follow(target, link))
+            self._spawn(self._history.follow(target, link))
 
     def _link_lost(self, target: Target) -> None:
         if target in self._wanted_links():
@@ -170,10 +180,12 @@ class Sidecar:
 
     async def _sweep(self, workspace: str) -> None:
         async def sweep_one(target: Target) -> None:
-            with contextlib.suppress(QcodeError):
+            with contextlib.suppress(QcodeError, OSError):
                 link = await self._links.get(target)
                 await sweep(link)
                 await self._logins.collect(target, link)
+                if target.profile:
+                    await self._history.read(target, link)
 
         targets = {target for target in self._links.targets() if target.workspace == workspace}
         targets.update(await asyncio.to_thread(closing.kept_running, workspace))
@@ -185,6 +197,8 @@ class Sidecar:
             from qcode.providers import http_server
 
             await http_server.serve(stream, functools.partial(self._relay.handle, target.profile))
+        elif service == "event" and target.profile:
+            await self._events.serve(target, stream)
 
     @functools.cached_property
     def _relay(self) -> "Relay":

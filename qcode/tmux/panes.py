@@ -20,7 +20,9 @@ class Pane(NamedTuple):
     state: str
     quiet_seconds: int
     exit_status: int | None
-    name: str
+    own_name: str  # the one it was given, or else its profile's
+    named: str  # not empty once the person has named it
+    title: str  # of its conversation
     engine: str
     profile: str
     run: str  # marks the processes of this start of the tab
@@ -28,11 +30,15 @@ class Pane(NamedTuple):
     conversation: str
 
     @property
+    def name(self) -> str:
+        return self.own_name if self.named else self.title or self.own_name
+
+    @property
     def alive(self) -> bool:
         return self.state != "exited"
 
 
-_FACTS = ("name", "engine", "profile", "run", "fingerprint", "conversation")
+_FACTS = ("name", "named", "title", "engine", "profile", "run", "fingerprint", "conversation")
 _COLUMNS = (
     *("#{pane_id}", "#{@workspace}", "#{@tab}", "#{@next_tab}", "#{window_index}", "#{window_active}"),
     *(activity.STATE, activity.QUIET_FOR, "#{pane_dead_status}"),
@@ -66,11 +72,13 @@ def set_facts(target: str, facts: Mapping[str, str]) -> list[list[str]]:
     from qcode.tmux.appearance import label
 
     commands = [["set-option", "-p", "-t", target, f"@tab_{fact}", encode(value)] for fact, value in facts.items()]
+    # Name and title are kept apart, so that a title arriving during a rename cannot undo it.
+    for fact in ("name", "title"):
+        if fact in facts:
+            commands.append(["set-option", "-p", "-t", target, f"@tab_{fact}_label", label(facts[fact], LABEL_WIDTH)])
     if "name" in facts:
-        shown = label(facts["name"], LABEL_WIDTH)
-        commands.append(["set-option", "-p", "-t", target, "@tab_label", shown])
         # A window's name is a format, in which #(...) would run a command on the host.
-        commands.append(["rename-window", "-t", target, "--", shown.replace("#", "")])
+        commands.append(["rename-window", "-t", target, "--", label(facts["name"], LABEL_WIDTH).replace("#", "")])
     return commands
 
 

@@ -1,10 +1,12 @@
 """Closing workspaces, and removing them."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from qcode.engine import containers, names, volumes
 from qcode.engine.client import Engine, engines_in_use
 from qcode.errors import QcodeError
+from qcode.history import cache
 from qcode.link import client
 from qcode.link.target import Target
 from qcode.store.files import remove_tree
@@ -29,10 +31,12 @@ def open_ids() -> list[str]:
     return sorted({session.workspace for session in sessions.listed()} | {name for name, _engine in usage.marked()})
 
 
-def finish_when_unused(workspace: str) -> None:
+def finish_when_unused(workspace: str, sweep: Callable[[], None]) -> None:
     """Wait for the commands at work in a workspace with no session, then treat it as closed."""
     with usage.once_unused(workspace), usage.changing(workspace):
         if not sessions.is_open(workspace):
+            # Only now, so that it also sees what those commands have left in the homes.
+            sweep()
             _release_containers(workspace)
 
 
@@ -58,6 +62,7 @@ def remove(root: Path) -> None:
         for engine in engines_in_use():
             containers.remove(engine, containers.owned(engine, root.name))
             volumes.remove(engine, volumes.owned(engine, root.name))
+        cache.forget_workspace(root.name)
         remove_tree(root)
 
 

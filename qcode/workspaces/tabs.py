@@ -1,11 +1,12 @@
 """Opening, finding, renaming, moving and closing tabs."""
 
 import itertools
-import re
 from collections.abc import Callable
 from typing import Any
 
 from qcode.errors import QcodeError, UsageError
+from qcode.guest import layout
+from qcode.history import cache
 from qcode.link import client
 from qcode.link.target import Target
 from qcode.reporting import Reporter
@@ -13,11 +14,10 @@ from qcode.text import _, one_line
 from qcode.tmux import panes, windows
 from qcode.tmux.panes import Pane
 from qcode.tmux.sessions import Session
-from qcode.workspaces import catalogue, containers, folders, launching, usage
+from qcode.workspaces import catalogue, containers, conversations, folders, launching, usage
 from qcode.workspaces.containers import Place
 
 MAX_NAME_WIDTH = 100
-_CONVERSATION = re.compile(r"[A-Za-z0-9][\w.-]{0,127}", re.ASCII)
 
 
 def target_of(tab: Pane) -> Target:
@@ -51,20 +51,24 @@ def new(
 ) -> Pane:
     """Open a tab, and the workspace around it if need be. An open tab that satisfies `unless` is taken instead."""
     workspace = place.workspace
-    if resume and not (place.profile and _CONVERSATION.fullmatch(resume)):
-        raise UsageError(_("--resume needs a profile, and the id of one of its conversations"))
     name = _clean(name) if name else ""
     with usage.in_use(workspace.id):
         with usage.changing(workspace.id):
             tabs = panes.listed(workspace.id)
             if suitable := sorted(filter(unless, tabs), key=lambda tab: not tab.shown):
-                panes.select(suitable[0])
+                if select:
+                    panes.select(suitable[0])
                 return suitable[0]
             tab_id = tabs[0].next_id if tabs else 1
             facts = {
                 "name": name or _unused_name(place.target.profile or "shell", tabs),
+                "named": "1" if name else "",
                 "fingerprint": containers.ensure_running(place, tabs, reporter),
             }
+            if resume:
+                if not (earlier := conversations.look_up(place, resume)):
+                    raise conversations.unknown(workspace.id, resume, place.target.profile)
+                facts["title"] = earlier.title
             program = launching.program(place, tab_id, facts, reporter, resume=resume)
             if tabs:
                 tab = windows.create_window(workspace.id, tab_id, program, select=select)
@@ -80,20 +84,46 @@ def new(
     return tab
 
 
+def resume(place: Place, conversation: str, reporter: Reporter, *, name: str = "", select: bool = True) -> Pane:
+    """A tab on an earlier conversation: the one that has it already, since two would write over each other."""
+    if not cache.is_id(conversation):
+        raise conversations.unknown(place.workspace.id, conversation)
+
+    def has_it(tab: Pane) -> bool:
+        return (tab.profile, tab.conversation) == (place.target.profile, conversation)
+
+    tab = new(place, reporter, name=name, resume=conversation, select=select, unless=has_it)
+    if name:
+        rename(tab, name)
+    if tab.state == "exited":
+        restart(place, tab, reporter)
+    return find(tab.workspace, str(tab.id))
+
+
 def restart(place: Place, tab: Pane, reporter: Reporter) -> None:
-    """Run the tab's program again, in the same window."""
+    """Run the tab's program again in the same window, on its conversation if anything was said in it."""
     with usage.in_use(tab.workspace), usage.changing(tab.workspace):
         others = [other for other in panes.listed(tab.workspace) if other.id != tab.id]
         facts = {"fingerprint": containers.ensure_running(place, others, reporter)}
-        windows.respawn(tab, launching.program(place, tab.id, facts, reporter))
+        if tab.alive and tab.conversation:
+            # First, so that the harness has finished with its transcript before another reads it.
+            client.ask_guest(place.target, "end", variable=layout.TAB_MARK, marks=[tab.run])
+        earlier = conversations.look_up(place, tab.conversation)
+        facts["title"] = earlier.title if earlier else ""
+        windows.respawn(tab, launching.program(place, tab.id, facts, reporter, resume=earlier.id if earlier else ""))
         client.ask("link", target=place.target)
 
 
 def find(workspace: str, wanted: str) -> Pane:
-    """The tab with this id, or else the only one with this name."""
+    """The tab with this id, or else the only one with this name. The name that a title has covered counts too."""
     tabs = panes.listed(workspace)
     wanted = wanted.strip()
-    matching = [tab for tab in tabs if str(tab.id) == wanted] or [tab for tab in tabs if tab.name == wanted]
+    matching = (
+        [tab for tab in tabs if str(tab.id) == wanted]
+        # Before titles, which agents write: one must not be able to draw another tab's input to itself.
+        or [tab for tab in tabs if tab.own_name == wanted]
+        or [tab for tab in tabs if tab.name == wanted]
+    )
     if len(matching) == 1:
         return matching[0]
     if not tabs:
@@ -103,7 +133,7 @@ def find(workspace: str, wanted: str) -> Pane:
 
 
 def rename(tab: Pane, name: str) -> None:
-    panes.update(tab, name=_clean(name))
+    panes.update(tab, name=_clean(name), named="1")
 
 
 def move(tab: Pane, steps: int) -> None:
@@ -129,4 +159,4 @@ def _clean(name: str) -> str:
 
 def _unused_name(base: str, tabs: list[Pane]) -> str:
     names = (f"{base}-{number}" if number > 1 else base for number in itertools.count(1))
-    return next(name for name in names if all(tab.name != name for tab in tabs))
+    return next(name for name in names if all(tab.own_name != name for tab in tabs))
