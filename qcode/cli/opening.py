@@ -57,7 +57,7 @@ def open_(ws: str | None, profile: str | None, harness: str | None, shell: bool,
         tabs.new(
             Place(engine, workspace, chosen),
             console,
-            unless=lambda tab: not specific or (tab.alive and tab.profile == wanted),
+            unless=lambda tab: not specific or (tab.state != "exited" and tab.profile == wanted),
         )
     else:
         launcher.start_unless_running()

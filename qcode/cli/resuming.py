@@ -1,8 +1,87 @@
-"""qcode continue."""
+"""qcode continue, the home screen that offers it, and the command that starts a sleeping tab."""
+
+import os
 
 import click
 
+from qcode.cli import opening, output, parameters, places
+from qcode.cli.console import Console
+from qcode.errors import QcodeError
+from qcode.reporting import Reporter
+from qcode.text import _, one_line
+from qcode.tmux import panes, server
+from qcode.workspaces import catalogue, restoring, tabs
 
-@click.command("continue")
-def continue_() -> None:
-    pass
+
+@click.command(
+    "continue",
+    help=_(
+        """Bring back the workspaces last in use, with their tabs and conversations.
+
+        That is those which a reboot cut off, and those closed within ten minutes of the last. Name a workspace to
+        bring back only that one. A tab starts when it is first shown.
+        """
+    ),
+)
+@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.option("--detach", is_flag=True, help=_("Bring them back without showing them."))
+@parameters.yes
+def continue_(ws: str | None, detach: bool, yes: bool) -> None:
+    console = Console(yes)
+    notes = _Notes()
+    wanted = [saved.workspace for saved in restoring.last_in_use(notes)] if ws is None else [catalogue.locate(ws).name]
+    ready = []
+    for workspace in wanted:
+        try:
+            if count := restoring.restore(workspace, notes):
+                output.say(_("Brought back {name}. Tabs: {count}.").format(name=workspace, count=count))
+            ready.append(workspace)
+        except QcodeError as error:
+            if ws is not None:
+                raise
+            notes.note(_("Skipped {name}: {why}").format(name=workspace, why=error.message))
+    if not ready:
+        raise QcodeError(_("there is nothing to continue"), _("In a project's folder:  qcode open ."))
+    if not detach and server.can_attach():
+        if notes.any and console.may_ask:
+            # tmux is about to cover them.
+            click.pause(_("Press any key."), err=True)
+        server.attach(ready[0])
+    for tab in panes.listed(ready[0]):
+        if tab.shown and tab.asleep:
+            tabs.restart(places.place_of(tab), tab, console)
+    if not detach:
+        output.say(_("It is open. To see it, run this on a terminal:  qcode open {name}").format(name=ready[0]))
+
+
+class _Notes(Reporter):
+    any = False
+
+    def note(self, message: str) -> None:
+        self.any = True
+        output.say(message)
+
+
+def home(ctx: click.Context) -> None:
+    from qcode.cli import workspace_wizard
+
+    console = Console()
+    known = {workspace.id: workspace.name for workspace in catalogue.usable()}
+    names = [known[saved.workspace] for saved in restoring.last_in_use(console) if saved.workspace in known]
+    label = _("Continue: {names}").format(names=one_line(", ".join(names), 56)) if names else ""
+    if chosen := workspace_wizard.pick_or(label, console):
+        ctx.invoke(opening.open_, ws=chosen.id)
+    else:
+        ctx.invoke(continue_)
+
+
+@click.command(hidden=True)
+def wake() -> None:
+    """Runs in a sleeping tab's pane, and ends when the tab's own program takes its place."""
+    for tab in panes.listed():
+        if tab.pane == os.environ.get("TMUX_PANE") and tab.sleep and server.is_inside():
+            panes.update(tab, sleep=panes.WAKING)
+            output.say(_("Starting {name}...").format(name=tab.name))
+            tabs.restart(places.place_of(tab), tab, Console())
+            return
+    raise QcodeError(_("this works only in one of qcode's tabs"))

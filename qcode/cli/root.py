@@ -30,6 +30,7 @@ _COMMANDS = {
     "completion": "machine:completion",
     "tmux": "running:tmux",
     "ui": "popups:ui",
+    "wake": "resuming:wake",
 }
 _INTERRUPTED = 130
 
@@ -71,7 +72,8 @@ class _Root(click.Group):
     help=_(
         """Coding agents in containers, as tabs in tmux.
 
-        With no command, pick a workspace or make one. To work in the current folder:  qcode open .
+        With no command, continue where you were, or pick or make a workspace.
+        To work in the current folder:  qcode open .
         """
     ),
 )
@@ -79,9 +81,9 @@ class _Root(click.Group):
 @click.pass_context
 def qcode(ctx: click.Context) -> None:
     if ctx.invoked_subcommand is None:
-        from qcode.cli import opening
+        from qcode.cli import resuming
 
         if output.has_terminal():
-            ctx.invoke(opening.open_)
+            resuming.home(ctx)
         else:
             click.echo(ctx.get_help())

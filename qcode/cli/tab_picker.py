@@ -1,23 +1,72 @@
-"""Choosing what a new tab runs."""
+"""Choosing what a new tab runs. It reads only files, so it opens at once whatever the containers are doing."""
 
+import time
 from collections.abc import Callable
 from functools import partial
 
+from prompt_toolkit.utils import get_cwidth
+
+from qcode import harnesses
 from qcode.cli import profile_wizard, questions
 from qcode.cli.console import Console
+from qcode.history.ages import age
 from qcode.host import ready
 from qcode.profiles import catalogue as profiles
 from qcode.profiles.model import Profile
-from qcode.text import _
-from qcode.workspaces import catalogue, tabs
+from qcode.text import _, one_line
+from qcode.tmux import panes
+from qcode.workspaces import catalogue, conversations, tabs
+from qcode.workspaces.catalogue import Workspace
 from qcode.workspaces.containers import Place
+from qcode.workspaces.conversations import Entry
+
+LATEST = 5
+_TITLE_WIDTH = 50
+
+# Each gives the profile, or None for a shell, and the conversation to resume, if any.
+Choice = Callable[[], tuple[Profile | None, str]]
 
 
 def open_tab(workspace_id: str, console: Console) -> None:
-    workspace, engine = catalogue.load(workspace_id), ready.engine(console)
-    options: list[tuple[str, Callable[[], Profile | None]]] = [(_("Shell"), lambda: None)]
-    for name, found in sorted(profiles.listed().items(), key=lambda item: item[0] not in workspace.profiles):
-        label = profile_wizard.label(found) if isinstance(found, Profile) else f"{name:20} {_('broken')}"
-        options.append((label, partial(profiles.load, name)))
-    options.append((_("New profile..."), lambda: profile_wizard.create(engine, console)))
-    tabs.new(Place(engine, workspace, questions.choose(_("New tab"), options, search=True)()), console)
+    workspace = catalogue.load(workspace_id)
+    profile, conversation = questions.choose(_("New tab"), options(workspace, console), search=True)()
+    place = Place(ready.engine(console), workspace, profile)
+    if conversation:
+        tabs.resume(place, conversation, console)
+    else:
+        tabs.new(place, console)
+
+
+def options(workspace: Workspace, console: Console) -> list[tuple[str, Choice]]:
+    open_tabs = panes.listed(workspace.id)
+    found: list[tuple[str, Choice]] = [(_("Shell"), lambda: (None, ""))]
+    for name, profile in sorted(profiles.listed().items(), key=lambda item: item[0] not in workspace.profiles):
+        if not isinstance(profile, Profile):
+            found.append((f"{name}: {_('broken')}", partial(_new_chat, name)))
+            continue
+        label = _("{profile}: New chat ({harness})").format(profile=name, harness=harnesses.get(profile.harness).title)
+        found.append((label, partial(_new_chat, name)))
+        earlier = [entry for entry in conversations.cached(workspace.id, profile, open_tabs) if entry.tab is None]
+        found += [(f"  {_label(entry)}", partial(_resume, entry)) for entry in earlier[:LATEST]]
+        if len(earlier) > LATEST:
+            label = _("All {count} of {profile}...").format(count=len(earlier), profile=name)
+            found.append((f"  {label}", partial(_among_all, earlier)))
+    found.append((_("New profile..."), lambda: (profile_wizard.create(ready.engine(console), console), "")))
+    return found
+
+
+def _new_chat(profile: str) -> tuple[Profile, str]:
+    return profiles.load(profile), ""
+
+
+def _resume(entry: Entry) -> tuple[Profile, str]:
+    return entry.profile, entry.conversation.id
+
+
+def _among_all(entries: list[Entry]) -> tuple[Profile, str]:
+    return _resume(questions.choose(_("Conversation"), [(_label(entry), entry) for entry in entries], search=True))
+
+
+def _label(entry: Entry) -> str:
+    title = one_line(entry.conversation.title, _TITLE_WIDTH) or _("(no title)")
+    return f"{title}{' ' * (_TITLE_WIDTH - get_cwidth(title))}  {age(time.time() - entry.conversation.updated)}"

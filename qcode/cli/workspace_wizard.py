@@ -14,6 +14,16 @@ from qcode.workspaces.catalogue import Workspace
 
 
 def pick(console: Console, *, offer_here: bool = True) -> Workspace:
+    return questions.choose(_("Workspace"), _options(console, offer_here=offer_here), search=True)()
+
+
+def pick_or(first: str, console: Console) -> Workspace | None:
+    """None when the entry labelled `first` is chosen. An empty label leaves that entry out."""
+    options: list[tuple[str, Callable[[], Workspace | None]]] = [(first, lambda: None)] if first else []
+    return questions.choose(_("Workspace"), [*options, *_options(console, offer_here=True)], search=True)()
+
+
+def _options(console: Console, *, offer_here: bool) -> list[tuple[str, Callable[[], Workspace]]]:
     open_ids = {session.workspace for session in sessions.listed()}
     options: list[tuple[str, Callable[[], Workspace]]] = []
     for workspace_id, found in sorted(catalogue.listed().items(), key=lambda item: item[0] not in open_ids):
@@ -26,7 +36,7 @@ def pick(console: Console, *, offer_here: bool = True) -> Workspace:
     if offer_here and not Path.home().is_relative_to(here) and not catalogue.working_in(here):
         options.append((_("This folder ({name})").format(name=one_line(here.name, 40)), lambda: creation.adopt(here)))
     options.append((_("New workspace..."), lambda: create(console)))
-    return questions.choose(_("Workspace"), options, search=True)()
+    return options
 
 
 def create(console: Console) -> Workspace:

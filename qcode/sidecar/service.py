@@ -19,6 +19,7 @@ from qcode.sidecar.control import Control, Operation
 from qcode.sidecar.events import Events
 from qcode.sidecar.links import Links
 from qcode.sidecar.logins import Logins
+from qcode.sidecar.saving import Saving
 from qcode.sidecar.sweeper import sweep
 from qcode.store.settings import Settings
 from qcode.tmux import events
@@ -42,6 +43,7 @@ class Sidecar:
         self._links = Links(self._serve, self._link_made, self._link_lost)
         self._logins = Logins(self._links)
         self._history = history.History(self._links)
+        self._saving = Saving()
         self._events = Events(lambda: self._tabs, {kind: [self._history.heard] for kind in history.EVENTS})
         operations: dict[str, Operation] = {
             "link": self._link,
@@ -69,6 +71,7 @@ class Sidecar:
         for target in self._links.targets():
             self._links.close(target)
         watching.cancel()
+        await self._saving.finish()
         await asyncio.sleep(0.01)
 
     async def _watch(self) -> None:
@@ -86,6 +89,7 @@ class Sidecar:
 
     def _tabs_changed(self, now: list[Pane]) -> None:
         before, self._tabs = self._tabs, now
+        self._saving.tabs_changed(now)
         running = {tab.run for tab in now if tab.alive}
         lost_a_tab = {target_of(tab) for tab in before if tab.alive and tab.run not in running}
         not_linked = self._wanted_links() - set(self._links.targets())

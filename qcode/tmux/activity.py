@@ -28,6 +28,8 @@ OPTIONS = {
     STATE_OPTION: _first_that_holds(
         [
             ("pane_dead", "exited"),
+            ("#{==:#{@tab_sleep},asleep}", "idle"),
+            ("#{@tab_sleep}", "starting"),
             (_title_matches("@tab_waiting_title"), "needs-you"),
             (_title_matches("@tab_busy_title"), "working"),
             ("#{==:#{C/r:[^ ]},0}", "starting"),

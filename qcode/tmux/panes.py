@@ -8,11 +8,14 @@ from qcode.tmux.sessions import decode, encode
 
 CHANGED = "qcode-changed"
 LABEL_WIDTH = 18
+ASLEEP, WAKING = "asleep", "waking"
 
 
 class Pane(NamedTuple):
     pane: str
     workspace: str
+    session: str  # never the same for two openings of a workspace
+    attached: int  # when a terminal last turned to the workspace
     id: int
     next_id: int
     position: int
@@ -28,6 +31,7 @@ class Pane(NamedTuple):
     run: str  # marks the processes of this start of the tab
     fingerprint: str  # of the container as it was created
     conversation: str
+    sleep: str  # ASLEEP or WAKING while a placeholder stands in for its program
 
     @property
     def name(self) -> str:
@@ -35,12 +39,18 @@ class Pane(NamedTuple):
 
     @property
     def alive(self) -> bool:
-        return self.state != "exited"
+        """Whether its program runs, and so its container."""
+        return self.state != "exited" and not self.sleep
+
+    @property
+    def asleep(self) -> bool:
+        return self.state != "exited" and self.sleep == ASLEEP
 
 
-_FACTS = ("name", "named", "title", "engine", "profile", "run", "fingerprint", "conversation")
+_FACTS = ("name", "named", "title", "engine", "profile", "run", "fingerprint", "conversation", "sleep")
 _COLUMNS = (
-    *("#{pane_id}", "#{@workspace}", "#{@tab}", "#{@next_tab}", "#{window_index}", "#{window_active}"),
+    *("#{pane_id}", "#{@workspace}", "#{pid}.#{session_id}.#{session_created}", "#{session_last_attached}"),
+    *("#{@tab}", "#{@next_tab}", "#{window_index}", "#{window_active}"),
     *(activity.STATE, activity.QUIET_FOR, "#{pane_dead_status}"),
     *(f"#{{@tab_{fact}}}" for fact in _FACTS),
 )
@@ -55,10 +65,12 @@ def description(target: str) -> list[str]:
 def parse(rows: Sequence[str]) -> list[Pane]:
     found = []
     for row in rows:
-        pane, workspace, tab, next_id, position, shown, state, quiet, status, *facts = row.split(" ")
-        numbers = int(tab), int(next_id), int(position)
+        pane, workspace, session, attached, tab, next_id, position, shown, state, quiet, status, *facts = row.split(" ")
+        numbers = int(attached or 0), int(tab), int(next_id), int(position)
         ending = int(status) if status else None
-        found.append(Pane(pane, workspace, *numbers, shown == "1", state, int(quiet), ending, *map(decode, facts)))
+        found.append(
+            Pane(pane, workspace, session, *numbers, shown == "1", state, int(quiet), ending, *map(decode, facts))
+        )
     return found
 
 
@@ -90,8 +102,15 @@ def announce_change() -> list[str]:
     return ["wait-for", "-S", CHANGED]
 
 
+def waking(target: str = "") -> list[str]:
+    """The command that starts a sleeping tab. With no target it is for a hook, and wakes only a tab that is shown."""
+    at = f"-t {target}" if target else ""
+    condition = f"#{{&&:#{{==:#{{@tab_sleep}},{ASLEEP}}},{'1' if target else '#{window_active}'}}}"
+    return ["if-shell", "-F", *at.split(), condition, f"set-option -p {at} @tab_sleep {WAKING} ; send-keys {at} Enter"]
+
+
 def select(pane: Pane) -> None:
-    server.run(["select-window", "-t", pane.pane], ["select-pane", "-t", pane.pane])
+    server.run(["select-window", "-t", pane.pane], ["select-pane", "-t", pane.pane], waking(pane.pane))
 
 
 def kill(pane: Pane) -> None:
@@ -99,7 +118,8 @@ def kill(pane: Pane) -> None:
 
 
 def swap(pane: Pane, other: Pane, *, shown: Pane) -> None:
-    server.run(["swap-window", "-d", "-s", pane.pane, "-t", other.pane], ["select-window", "-t", shown.pane])
+    swapping = ["swap-window", "-d", "-s", pane.pane, "-t", other.pane]
+    server.run(swapping, ["select-window", "-t", shown.pane], announce_change())
 
 
 def capture(pane: Pane, *, history: int = 0) -> str:

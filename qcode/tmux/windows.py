@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from qcode.tmux.sessions import Session, encode
 _DETACHED_SIZE = os.terminal_size((120, 37))
 _WORKSPACE_LABEL_WIDTH = 16
 _CHANGE_HOOKS = ("window-unlinked", "pane-exited", "pane-died", "after-kill-pane", "session-closed")
+_SHOWING_HOOKS = ("session-window-changed", "client-session-changed")
 # The line break is what tmux scrolls away to show its notice under an ended program. The sleep keeps the terminal
 # open past the exit: Debian's tmux 3.3a loses the exit status of a program whose terminal closes first.
 _WRAPPER = ("sh", "-c", 'echo; "$@"; status=$?; trap "" HUP; sleep 0.5 & exit $status', "qcode-tab")
@@ -55,7 +57,11 @@ def create_session(session: Session, tab: int, program: Program, reporter: Repor
         reporter.note(_("Your tmux settings have a mistake: {words}").format(words=error.message))
     # After the person's file, in which a plain set-hook would have replaced these.
     signal = " ".join(panes.announce_change())
-    server.run(*(["set-hook", "-g", f"{hook}[77]", signal] for hook in _CHANGE_HOOKS), panes.announce_change())
+    server.run(
+        *(["set-hook", "-g", f"{hook}[77]", signal] for hook in (*_CHANGE_HOOKS, *_SHOWING_HOOKS)),
+        *(["set-hook", "-g", f"{hook}[78]", shlex.join(panes.waking())] for hook in _SHOWING_HOOKS),
+        panes.announce_change(),
+    )
     return panes.parse(described.splitlines())[0]
 
 
@@ -76,6 +82,10 @@ def respawn(pane: panes.Pane, program: Program) -> None:
         *_program_options(pane.pane, program),
         panes.announce_change(),
     )
+
+
+def number_from(workspace: str, next_tab: int) -> None:
+    server.run(["set-option", "-t", server.session(workspace), "@next_tab", str(next_tab)], panes.announce_change())
 
 
 def rename_session(session: Session) -> None:

@@ -1,5 +1,6 @@
 """Closing workspaces, and removing them."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
@@ -12,8 +13,8 @@ from qcode.link.target import Target
 from qcode.store.files import remove_tree
 from qcode.store.settings import Settings
 from qcode.text import _
-from qcode.tmux import sessions
-from qcode.workspaces import catalogue, usage
+from qcode.tmux import panes, sessions
+from qcode.workspaces import catalogue, saved_tabs, usage
 
 
 def close(workspace: str) -> bool:
@@ -21,7 +22,12 @@ def close(workspace: str) -> bool:
     with usage.changing(workspace):
         was_open = sessions.is_open(workspace)
         if was_open:
+            tabs = panes.listed(workspace)
             sessions.kill(workspace)
+            if tabs:
+                # A full disk must not keep containers running. The sidecar's last save still stands.
+                with contextlib.suppress(OSError):
+                    saved_tabs.note_closed(saved_tabs.of(tabs))
             # Before the containers stop, so that harnesses get to write their last lines.
             client.ask("sweep", workspace=workspace)
         return _release_containers(workspace) or was_open
@@ -63,6 +69,7 @@ def remove(root: Path) -> None:
             containers.remove(engine, containers.owned(engine, root.name))
             volumes.remove(engine, volumes.owned(engine, root.name))
         cache.forget_workspace(root.name)
+        saved_tabs.forget(root.name)
         remove_tree(root)
 
 

@@ -36,6 +36,7 @@ def describe(pane: Pane) -> dict[str, Any]:
         "conversation": pane.conversation or None,
         "position": pane.position,
         "shown": pane.shown,
+        "asleep": pane.asleep,
         "exit_status": pane.exit_status,
     }
 
@@ -104,7 +105,7 @@ def restart(place: Place, tab: Pane, reporter: Reporter) -> None:
     """Run the tab's program again in the same window, on its conversation if anything was said in it."""
     with usage.in_use(tab.workspace), usage.changing(tab.workspace):
         others = [other for other in panes.listed(tab.workspace) if other.id != tab.id]
-        facts = {"fingerprint": containers.ensure_running(place, others, reporter)}
+        facts = {"fingerprint": containers.ensure_running(place, others, reporter), "sleep": ""}
         if tab.alive and tab.conversation:
             # First, so that the harness has finished with its transcript before another reads it.
             client.ask_guest(place.target, "end", variable=layout.TAB_MARK, marks=[tab.run])

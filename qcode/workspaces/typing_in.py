@@ -7,7 +7,7 @@ from qcode import harnesses
 from qcode.errors import QcodeError, UsageError
 from qcode.profiles import catalogue as profiles
 from qcode.text import _, printable
-from qcode.tmux import panes
+from qcode.tmux import panes, sleeping
 from qcode.tmux.panes import Pane
 from qcode.workspaces import tabs
 
@@ -54,7 +54,7 @@ def wait(tab: Pane, timeout: float | None) -> Pane:
 
 def read(tab: Pane, *, history: int = 0) -> str:
     # The notice under an ended program may have pushed a line off the screen.
-    screen = panes.capture(tab, history=history if tab.alive else max(history, 1))
+    screen = panes.capture(tab, history=max(history, 1) if tab.state == "exited" else history)
     return "\n".join(line.rstrip() for line in printable(screen).splitlines()).strip("\n")
 
 
@@ -65,12 +65,14 @@ def _now(tab: Pane) -> Pane:
 def _once_ready(tab: Pane, prompt: str) -> Pane:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
-        if not tab.alive:
+        if tab.state == "exited":
             raise QcodeError(
                 _("the program in tab {id} has ended").format(id=tab.id),
                 _("Start it again:  qcode tab restart {workspace} {id}").format(workspace=tab.workspace, id=tab.id),
             )
-        if tab.state != "starting" and (
+        if tab.asleep:
+            sleeping.wake(tab)
+        elif tab.state != "starting" and (
             not prompt or tab.quiet_seconds >= _DIALOG_SECONDS or re.search(prompt, read(tab))
         ):
             return tab

@@ -1,0 +1,42 @@
+"""Saving each workspace's tabs as they change, so that a reboot loses none."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+from qcode.tmux.panes import Pane
+from qcode.workspaces import saved_tabs
+from qcode.workspaces.saved_tabs import Saved
+
+log = logging.getLogger(__name__)
+
+
+class Saving:
+    def __init__(self) -> None:
+        self._known: dict[str, Saved] = {}
+        # One thread, so that writes keep their order and a slow disk holds up no link.
+        self._writer = ThreadPoolExecutor(1)
+
+    def tabs_changed(self, tabs: Sequence[Pane]) -> None:
+        """No tabs at all means that the tmux server has gone."""
+        workspaces = {tab.workspace for tab in tabs}
+        now = {name: saved_tabs.of([tab for tab in tabs if tab.workspace == name]) for name in workspaces}
+        before, self._known = self._known, now
+        # A server also leaves with its last tab. One that takes several along was killed, and closed nothing.
+        if tabs or sum(len(saved.tabs) for saved in before.values()) == 1:
+            for name in before.keys() - now.keys():
+                self._writer.submit(_logged, saved_tabs.note_gone, before[name])
+        for name, saved in now.items():
+            if saved != before.get(name):
+                self._writer.submit(_logged, saved_tabs.note_open, saved)
+
+    async def finish(self) -> None:
+        await asyncio.to_thread(self._writer.shutdown)
+
+
+def _logged(write: Callable[[Saved], None], saved: Saved) -> None:
+    try:
+        write(saved)
+    except Exception:
+        log.exception("the tabs of %s were not saved", saved.workspace)

@@ -1,0 +1,74 @@
+"""Bringing saved tabs back, asleep: no container starts until one of its tabs is shown."""
+
+from qcode.errors import QcodeError
+from qcode.link import client
+from qcode.profiles import catalogue as profiles
+from qcode.reporting import Reporter
+from qcode.text import _
+from qcode.tmux import sessions, sleeping, windows
+from qcode.tmux.sessions import Session
+from qcode.workspaces import catalogue, saved_tabs, usage
+from qcode.workspaces.saved_tabs import Saved, SavedTab
+
+
+def last_in_use(reporter: Reporter) -> list[Saved]:
+    """What `qcode continue` is about, with the workspace to show first."""
+    everything = []
+    for workspace in saved_tabs.workspaces():
+        try:
+            everything.append(saved_tabs.read(workspace))
+        except QcodeError as error:
+            reporter.note(_("Skipped {name}: {why}").format(name=workspace, why=error.message))
+    open_now = [session.workspace for session in sessions.listed()]
+    return saved_tabs.to_continue([saved for saved in everything if saved.tabs], open_now)
+
+
+def restore(workspace_id: str, reporter: Reporter) -> int:
+    """How many tabs came back: none if the workspace was open already."""
+    with usage.in_use(workspace_id), usage.changing(workspace_id):
+        if sessions.is_open(workspace_id):
+            return 0
+        saved = saved_tabs.read(workspace_id)
+        saved_tabs.settle(saved)
+        workspace = catalogue.load(workspace_id)
+        if not (tabs := _with_a_profile(saved, reporter)):
+            raise QcodeError(
+                _('workspace "{name}" has no tabs to bring back').format(name=workspace_id),
+                f"qcode open {workspace_id}",
+            )
+        shown = next((tab for tab in tabs if tab.shown), tabs[0])
+        for tab in tabs:
+            program = sleeping.placeholder(_facts(tab), held=tab is shown)
+            if tab is tabs[0]:
+                session = Session(workspace.id, workspace.name, str(workspace.work))
+                pane = windows.create_session(session, tab.id, program, reporter)
+            else:
+                pane = windows.create_window(workspace.id, tab.id, program, select=tab is shown)
+            if tab is shown:
+                sleeping.release(pane)
+        windows.number_from(workspace.id, saved.next_id)
+    # Any request sets the sidecar watching the new session.
+    client.ask("sweep", workspace=workspace_id)
+    return len(tabs)
+
+
+def _with_a_profile(saved: Saved, reporter: Reporter) -> list[SavedTab]:
+    """A profile that is only broken keeps its tabs, which say what is wrong when they are shown."""
+    existing = {"", *profiles.files()}
+    for tab in saved.tabs:
+        if tab.profile not in existing:
+            skipped = _('Skipped tab "{tab}" of {workspace}: its profile "{profile}" no longer exists.')
+            name = tab.name if tab.named else tab.title or tab.name
+            reporter.note(skipped.format(tab=name, workspace=saved.workspace, profile=tab.profile))
+    return [tab for tab in saved.tabs if tab.profile in existing]
+
+
+def _facts(tab: SavedTab) -> dict[str, str]:
+    return {
+        "name": tab.name,
+        "named": "1" if tab.named else "",
+        "title": tab.title,
+        "engine": tab.engine,
+        "profile": tab.profile,
+        "conversation": tab.conversation,
+    }

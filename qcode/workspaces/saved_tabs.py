@@ -1,0 +1,154 @@
+"""Each workspace's tabs as they last were, for `qcode continue`."""
+
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+from qcode.errors import QcodeError
+from qcode.history import cache
+from qcode.store import documents, locks, paths
+from qcode.store.files import write_atomically
+from qcode.store.settings import ENGINES
+from qcode.text import _, one_line
+from qcode.tmux.panes import Pane
+
+# Workspaces closed this near to each other were in use together.
+TOGETHER_SECONDS = 600
+_LOCK = "saved-tabs"
+
+
+@dataclass(frozen=True)
+class SavedTab:
+    id: int
+    name: str
+    named: bool
+    title: str
+    engine: str
+    profile: str
+    conversation: str
+    shown: bool
+
+
+@dataclass(frozen=True)
+class Saved:
+    workspace: str
+    tabs: tuple[SavedTab, ...]
+    next_id: int = 1
+    session: str = ""  # tells one opening of the workspace from the next
+    attached: int = 0  # when a terminal last turned to it
+    open: bool = True  # with no session, this means that a reboot or a dying tmux server cut it off
+    saved: float = 0.0
+    closed: float = 0.0  # the latest close, which is remembered while it is open again
+
+
+def of(tabs: Sequence[Pane]) -> Saved:
+    """From all the tabs of one workspace."""
+    rows = (
+        SavedTab(tab.id, tab.own_name, bool(tab.named), tab.title, tab.engine, tab.profile, tab.conversation, tab.shown)
+        for tab in tabs
+    )
+    return Saved(tabs[0].workspace, tuple(rows), tabs[0].next_id, tabs[0].session, tabs[0].attached)
+
+
+def to_continue(everything: Sequence[Saved], open_now: Iterable[str]) -> list[Saved]:
+    """Those that were in use last, open ones included, with the one to show first."""
+    running = set(open_now)
+    # Being cut off counts as a close, or a reboot would also bring back what was closed weeks before it.
+    ends = (saved.saved if saved.open and saved.workspace not in running else saved.closed for saved in everything)
+    since = max(ends, default=0) - TOGETHER_SECONDS
+    chosen = [saved for saved in everything if saved.open or saved.closed >= since]
+    return sorted(chosen, key=lambda saved: (saved.attached, saved.saved), reverse=True)
+
+
+def note_open(now: Saved) -> None:
+    with locks.locked(_LOCK):
+        before = _earlier(now.workspace)
+        # A listing from just before a close can arrive after it.
+        if before.open or before.session != now.session:
+            _write(replace(now, saved=time.time(), closed=before.closed))
+
+
+def note_closed(last: Saved) -> None:
+    with locks.locked(_LOCK):
+        _write(replace(last, open=False, saved=time.time(), closed=time.time()))
+
+
+def note_gone(last: Saved) -> None:
+    """Its session has ended. If `qcode close` did that, it has saved the tabs itself, and more exactly."""
+    with locks.locked(_LOCK):
+        before = _earlier(last.workspace)
+        if before.open and before.session == last.session:
+            _write(replace(before, open=False, closed=time.time()))
+
+
+def settle(saved: Saved) -> None:
+    """Count one that was cut off as closed, so that it is not offered for ever should it fail to come back."""
+    if saved.open:
+        with locks.locked(_LOCK):
+            _write(replace(saved, open=False, closed=saved.saved))
+
+
+def forget(workspace: str) -> None:
+    with locks.locked(_LOCK):
+        _file(workspace).unlink(missing_ok=True)
+
+
+def workspaces() -> list[str]:
+    return sorted(file.stem for file in _folder().glob("[!.]*.toml"))
+
+
+def read(workspace: str) -> Saved:
+    """It has no tabs when none were saved."""
+    table = documents.read(_file(workspace))
+    tabs = tuple(map(_tab, table.tables("tabs")))
+    ids = {tab.id for tab in tabs}
+    if len(ids) < len(tabs) or min(ids, default=1) < 1:
+        raise table.error("id", _("must be a different number above 0 for each tab"))
+    return Saved(
+        workspace,
+        tabs,
+        next_id=max(table.get("next_id", 1), max(ids, default=0) + 1),
+        session=table.text("session", ""),
+        attached=table.get("attached", 0),
+        open=table.get("open", False),
+        saved=table.get("saved", 0.0),
+        closed=table.get("closed", 0.0),
+    )
+
+
+def _tab(row: documents.Table) -> SavedTab:
+    conversation = row.text("conversation", "")
+    return SavedTab(
+        id=row.get("id", 0),
+        name=one_line(row.text("name")),
+        named=row.get("named", False),
+        title=one_line(row.text("title", "")),
+        engine=row.choice("engine", ENGINES),
+        profile=row.text("profile", "").lower(),
+        conversation=conversation if cache.is_id(conversation) else "",
+        shown=row.get("shown", False),
+    )
+
+
+def _earlier(workspace: str) -> Saved:
+    try:
+        return read(workspace)
+    except QcodeError:
+        # The tabs that are open now matter more than a damaged record of earlier ones.
+        return Saved(workspace, ())
+
+
+def _write(saved: Saved) -> None:
+    import tomli_w
+
+    content = tomli_w.dumps({"format": documents.FORMAT_VERSION, **asdict(saved)})
+    write_atomically(_file(saved.workspace), content.encode(), mode=0o600)
+
+
+def _folder() -> Path:
+    return paths.data_dir() / "tabs"
+
+
+def _file(workspace: str) -> Path:
+    return _folder() / f"{workspace}.toml"
