@@ -1,20 +1,21 @@
 """qcode profile."""
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
 
 import click
 
 from qcode import harnesses
-from qcode.cli import login, output, parameters
+from qcode.cli import image_flags, login, output, parameters
 from qcode.cli.console import Console
-from qcode.engine.client import chosen_kind
+from qcode.engine.client import Engine, chosen_kind
 from qcode.errors import QcodeError, UsageError
 from qcode.host import ready
 from qcode.images import profile_images
-from qcode.profiles import catalogue, lifecycle, model
+from qcode.profiles import catalogue, lifecycle, model, own, parts
 from qcode.profiles.model import Profile
+from qcode.profiles.systems import SYSTEMS
 from qcode.store.settings import Settings
 from qcode.text import _
 from qcode.tmux import panes
@@ -23,8 +24,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 _FIELD_OPTIONS = [
     click.option("--harness", metavar="ID", shell_complete=parameters.harnesses, help=_("The harness to run.")),
-    click.option("--template", type=parameters.Word(model.TEMPLATES), help=_("What is set up around it.")),
-    click.option("--os", type=parameters.Word(model.SYSTEMS), help=_("The image's system.")),
+    *image_flags.OPTIONS,
     click.option("--account", type=parameters.Word(model.ACCOUNTS), help=_("How it reaches a model.")),
     click.option("--provider", metavar="TAG", shell_complete=parameters.providers, help=_("A provider of your own.")),
     click.option("--model", help=_("The provider's model.")),
@@ -45,11 +45,26 @@ def _field_options(command: F) -> F:
 
 
 def _changed(before: Profile, flags: dict[str, Any]) -> Profile:
+    after = image_flags.apply(_with_fields(before, flags), flags)
+    harness = harnesses.get(after.harness)
+    if after.account in harness.closed_accounts and (flags["account"] or after.harness != before.harness):
+        raise UsageError(
+            _('{harness} no longer offers the account "{account}"').format(
+                harness=harness.title, account=after.account
+            ),
+            _("Choose one of: {choices}").format(choices=", ".join(harness.accounts)),
+        )
+    return after
+
+
+def _with_fields(before: Profile, flags: dict[str, Any]) -> Profile:
     given: dict[str, Any] = {
-        field: v.strip() if isinstance(v, str) else v for field, v in flags.items() if v is not None
+        field: v.strip() if isinstance(v, str) else v
+        for field, v in flags.items()
+        if v is not None and field not in image_flags.NAMES
     }
     if "harness" in given:
-        given["harness"] = harnesses.get(given["harness"]).id
+        before = model.with_harness(before, harnesses.get(given.pop("harness")).id)
     if given.get("memory") == "0":
         given["memory"] = ""
     if given.keys() & {"provider", "model"}:
@@ -62,11 +77,39 @@ def _changed(before: Profile, flags: dict[str, Any]) -> Profile:
 
 def _view(name: str, found: Profile | QcodeError) -> dict[str, Any]:
     if isinstance(found, QcodeError):
-        unknown = dict.fromkeys([*(field.name for field in dataclasses.fields(Profile)), "image", "version"])
-        return unknown | {"name": name, "error": found.message}
+        stored = (field.name for field in dataclasses.fields(Profile))
+        unknown = dict.fromkeys([*stored, "parts", "image", "version", "holds", "missing", "warning"])
+        return unknown | {"name": name, "error": f"{found.message}. {found.hint}"}
     built = profile_images.recorded(chosen_kind(Settings()), found)
-    fields = {field: value or None for field, value in dataclasses.asdict(found).items()}
-    return fields | {"image": built and built.image, "version": built and built.version, "error": None}
+    fields = {field: v if isinstance(v, tuple) else v or None for field, v in dataclasses.asdict(found).items()}
+    return fields | {
+        "parts": found.parts,
+        "image": built and built.image,
+        "version": built and built.version,
+        "holds": built and built.parts,
+        "missing": built and built.missing,
+        "warning": model.warning(found) or None,
+        "error": None,
+    }
+
+
+def _remarks(view: dict[str, Any]) -> Iterator[str]:
+    """What the table has no room for."""
+    if view["image"]:
+        plugins = [part for part in view["holds"] if part in parts.PARTS and parts.PARTS[part].marketplace]
+        held = [SYSTEMS[view["os"]].title, *(part for part in view["holds"] if part not in plugins)]
+        held += [_("plugins ({count})").format(count=len(plugins))] if plugins else []
+        held += view["packages"]
+        held += [_("own steps ({count})").format(count=len(view["steps"]))] if view["steps"] else []
+        yield _("{name} holds {things}").format(name=view["name"], things=", ".join(held))
+    if view["missing"]:
+        yield "! " + _lacks(view["name"], view["missing"])
+    if view["warning"]:
+        yield f"! {view['name']}: {view['warning']}"
+
+
+def _lacks(name: str, missing: Sequence[str]) -> str:
+    return _("{name} lacks {parts}. Try again:  qcode profile build {name}").format(name=name, parts=", ".join(missing))
 
 
 @click.group(invoke_without_command=True, help=_("Profiles: a harness with its account and permissions."))
@@ -99,21 +142,48 @@ def new(name: str | None, no_build: bool, yes: bool, **flags: Any) -> None:
     elif console.may_ask:
         from qcode.cli import profile_wizard
 
-        made = profile_wizard.ask(_changed(Profile(name or "", "", ""), flags), console, is_new=True)
+        start = _with_fields(Profile(name or "", "", ""), flags)
+        made = profile_wizard.ask(start, console, is_new=True, adjust=lambda asked: image_flags.apply(asked, flags))
     else:
         raise UsageError(_("without a terminal, a profile needs --harness"), ", ".join(harnesses.ids()))
     lifecycle.check_new(made)
+    made = catalogue.with_own_on_disk(made)
+    lifecycle.check(made)
     lifecycle.save(None if no_build else ready.engine(console), made, console)
     output.say(_("Made profile {name}. Use it:  qcode open . --profile {name}").format(name=made.name))
+    _mention_missing(made)
 
 
-@profile.command("list", help=_("List the profiles, with the harness version that each image holds."))
+@profile.command("list", help=_("List the profiles, and what each image holds."))
 @parameters.json
 def list_(json: bool) -> None:
     columns = {"name": _("Name"), "harness": _("Harness"), "version": _("Version"), "template": _("Template")}
     columns |= {"account": _("Account"), "network": _("Network")}
     found = [_view(name, profile) for name, profile in catalogue.listed().items()]
-    output.rows(found, columns, json=json, when_empty=_("No profiles yet:  qcode profile new"))
+    if json:
+        output.as_json(found)
+        return
+    rows = [view | {"version": f"={view['pin']}"} if view["pin"] else view for view in found]
+    output.rows(rows, columns, json=False, when_empty=_("No profiles yet:  qcode profile new"))
+    if remarks := [remark for view in found for remark in _remarks(view)]:
+        output.result("\n".join(["", *remarks]))
+
+
+@profile.command("parts", help=_("List the parts that templates are made of."))
+@click.option("--harness", metavar="ID", shell_complete=parameters.harnesses, help=_("Only those that it can have."))
+@parameters.json
+def parts_(harness: str | None, json: bool) -> None:
+    rows = [
+        {
+            "id": part.id,
+            "megabytes": part.megabytes,
+            "summary": part.summary,
+            "templates": [name for name, template in parts.TEMPLATES.items() if part.id in template.parts],
+        }
+        for part in parts.PARTS.values()
+        if not harness or part.id in parts.possible(harness)
+    ]
+    output.rows(rows, {"id": _("Part"), "megabytes": _("MB"), "summary": _("What it is")}, json=json, when_empty="")
 
 
 @profile.command(help=_("Show a profile's details."))
@@ -130,7 +200,7 @@ def show(name: str, json: bool) -> None:
 def edit(name: str, no_build: bool, yes: bool, **flags: Any) -> None:
     console = Console(yes)
     before = catalogue.load(name)
-    if any(value is not None for value in flags.values()):
+    if any(value not in (None, ()) for value in flags.values()):
         after = _changed(before, flags)
     elif console.may_ask:
         from qcode.cli import profile_wizard
@@ -140,18 +210,25 @@ def edit(name: str, no_build: bool, yes: bool, **flags: Any) -> None:
         raise UsageError(_("without a terminal, say what to change"), "qcode profile edit --help")
     lifecycle.check(after)
     builds = not no_build and profile_images.choices(after) != profile_images.choices(before)
-    lifecycle.save(ready.engine(console) if builds else None, after, console)
+    engine = ready.engine(console) if builds else None
+    lifecycle.save(engine, after, console)
     output.say(_("Saved profile {name}.").format(name=after.name))
+    if engine:
+        _after_build(engine, after)
     _mention_open_tabs(after)
 
 
-@profile.command(help=_("Build a profile's image again, with the newest harness. The old one serves meanwhile."))
+@profile.command(
+    help=_("Build a profile's image again, with the newest of all that is not pinned. The old one serves meanwhile.")
+)
 @parameters.profile_name
 @parameters.yes
 def build(name: str, yes: bool) -> None:
     console, found = Console(yes), catalogue.load(name)
-    built = profile_images.ensure(ready.engine(console), found, console, afresh=True)
+    engine = ready.engine(console)
+    built = profile_images.ensure(engine, found, console, afresh=True)
     output.say(_("Built {name} with {harness} {version}.").format(**vars(found) | {"version": built.version}))
+    _after_build(engine, found)
     _mention_open_tabs(found)
 
 
@@ -160,9 +237,23 @@ def build(name: str, yes: bool) -> None:
 @parameters.yes
 def rm(name: str, yes: bool) -> None:
     name = catalogue.locate(name).stem
-    Console(yes).insist(_("Remove profile {name}, with its logins and conversations?").format(name=name))
+    Console(yes).insist(_("Remove profile {name}, with its logins, conversations and additions?").format(name=name))
     lifecycle.remove(name)
+    own.remove(name)
     output.say(_("Removed {name}.").format(name=name))
+
+
+def _after_build(engine: Engine, built: Profile) -> None:
+    from qcode.workspaces import pruning
+
+    pruning.release_replaced(engine, built.name)
+    _mention_missing(built)
+
+
+def _mention_missing(made: Profile) -> None:
+    built = profile_images.recorded(chosen_kind(Settings()), made)
+    if built and built.missing:
+        output.say(_lacks(made.name, built.missing))
 
 
 def _mention_open_tabs(changed: Profile) -> None:

@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any
 
 from qcode import harnesses
-from qcode.cli import questions
+from qcode.cli import questions, template_wizard
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import UsageError
 from qcode.profiles import catalogue, lifecycle
-from qcode.profiles.model import Profile
+from qcode.profiles.model import Profile, with_harness
 from qcode.providers import catalogue as providers
 from qcode.text import _, one_line
 
@@ -34,17 +34,18 @@ def pick_first(engine: Engine, console: Console) -> Profile | None:
 
 
 def create(engine: Engine, console: Console) -> Profile:
-    made = ask(Profile("", "", ""), console, is_new=True)
+    made = catalogue.with_own_on_disk(ask(Profile("", "", ""), console, is_new=True))
     lifecycle.save(engine, made, console)
     return made
 
 
-def ask(profile: Profile, console: Console, *, is_new: bool) -> Profile:
-    """The profile's values are the answers offered first."""
+def ask(
+    profile: Profile, console: Console, *, is_new: bool, adjust: Callable[[Profile], Profile] = lambda profile: profile
+) -> Profile:
+    """The profile's values are the answers offered first. `adjust` changes them once the harness is known."""
     titles = [(harnesses.get(harness_id).title, harness_id) for harness_id in harnesses.ids()]
-    profile = replace(profile, harness=questions.choose(_("Harness"), titles, profile.harness))
-    templates = [(_("As it comes"), "base"), (_("Recommended: updaters and telemetry off"), "recommended")]
-    profile = replace(profile, template=questions.choose(_("Template"), templates, profile.template))
+    profile = with_harness(profile, questions.choose(_("Harness"), titles, profile.harness))
+    profile = template_wizard.ask(adjust(profile))
     profile = _ask_account(profile, console)
     networks = [(_("Full"), "full"), (_("None: only a provider of your own can be reached"), "none")]
     profile = replace(profile, network=questions.choose(_("Network"), networks, profile.network))

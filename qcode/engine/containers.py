@@ -45,6 +45,7 @@ class Container:
     name: str
     running: bool
     labels: Mapping[str, str]
+    image: str
 
 
 def creation_arguments(engine: Engine, spec: Spec, script: str) -> list[str]:
@@ -97,7 +98,7 @@ def find(engine: Engine, name: str) -> Container | None:
         if "no such container" in error.words.lower():
             return None
         raise
-    return Container(name, details["State"]["Running"], details["Config"]["Labels"] or {})
+    return Container(name, details["State"]["Running"], details["Config"]["Labels"] or {}, details["Config"]["Image"])
 
 
 def owned(

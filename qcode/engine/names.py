@@ -20,6 +20,13 @@ def home_volume(workspace: str, profile: str | None) -> str:
     return "_".join(filter(None, (f"qcode-{installation()}-home", workspace, profile)))
 
 
+def owner_of_home(volume: str) -> tuple[str, str]:
+    """The workspace and the profile. Both are empty for a volume that is no home."""
+    prefix, _separator, owner = volume.partition("_")
+    workspace, _separator, profile = owner.partition("_")
+    return (workspace, profile) if prefix == f"qcode-{installation()}-home" else ("", "")
+
+
 def profile_repository(profile: str) -> str:
     return f"localhost/qcode-{installation()}/profile/{profile}"
 

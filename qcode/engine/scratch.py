@@ -6,6 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from qcode.engine import containers
 from qcode.engine.client import Engine, EngineError
@@ -23,7 +24,7 @@ class Scratch:
         script: str,
         on_line: Callable[[str], None],
         *,
-        stdin: bytes = b"",
+        stdin: bytes | Path = b"",
         environment: Mapping[str, str] | None = None,
         inherit: Sequence[str] = (),
     ) -> str:
@@ -31,7 +32,15 @@ class Scratch:
         command = containers.exec_command(
             self.engine, self.name, ["sh", "-ec", script], environment=environment, inherit=inherit
         )
+        if isinstance(stdin, Path):
+            # An archive may be too large to hold in memory.
+            return run_streaming(["sh", "-c", 'exec "$@" < "$0"', str(stdin), *command], on_line)
         return run_streaming(command, on_line, stdin=stdin)
+
+    def save_output(self, script: str, file: Path) -> str:
+        """Like `run`, with what the script prints going to the file."""
+        command = containers.exec_command(self.engine, self.name, ["sh", "-ec", script])
+        return run_streaming(["sh", "-c", 'exec "$@" > "$0"', str(file), *command], lambda line: None)
 
     def output(self, script: str) -> str:
         return self.engine.run("exec", self.name, "sh", "-ec", script)

@@ -1,12 +1,15 @@
 """What goes into the base image, which shells run in and profile images are built on."""
 
+from pathlib import Path
+
 from qcode.guest import layout
+from qcode.images import packages
 from qcode.images.builder import Recipe, Step
+from qcode.images.packages import NPM_PREFIX
+from qcode.profiles.systems import System
 from qcode.text import _
 
-_PACKAGES = "ca-certificates curl fd-find git less nano procps python3 ripgrep unzip vim-tiny xz-utils"
 _BUNDLE = "/etc/ssl/certs/ca-certificates.crt"
-NPM_PREFIX = "/usr/local/npm"
 
 ENVIRONMENT = {
     "HOME": layout.HOME,
@@ -23,14 +26,26 @@ mkdir -p /usr/local/share/ca-certificates /etc/ssl/certs
 tee /usr/local/share/ca-certificates/host.crt >> {_BUNDLE}
 """
 
-_INSTALL = f"""
+_TRUST_HOST_ON_ARCH = """
+cat > /etc/ca-certificates/trust-source/anchors/host.crt
+update-ca-trust
+"""
+
+_INSTALL_WITH_APT = """
 export DEBIAN_FRONTEND=noninteractive
 command -v node >/dev/null || node="nodejs npm"
 apt-get update
-apt-get install -y --no-install-recommends {_PACKAGES} $node
+apt-get install -y --no-install-recommends {tools} $node
 update-ca-certificates 2>/dev/null
 ln -sf /usr/bin/fdfind /usr/local/bin/fd
 rm -rf /var/lib/apt/lists/* /var/cache/apt/archives/*.deb
+"""
+
+# Node as either kind of Debian root has it. Debian's own package would need Debian's libraries.
+PACK_NODE = """
+cd /
+test -e usr/local/bin/node
+tar -cf - usr/local/bin/node usr/local/bin/np[mx] $(ls -d opt/node usr/local/lib/node_modules 2>/dev/null)
 """
 
 # Containers run as the person's uid, whatever it is, and add their own lines to passwd and group at start.
@@ -58,8 +73,18 @@ PS1="$PS1"'\[\e]2;shell idle\a\]'
 """
 
 
-def recipe(root: str, certificates: bytes) -> Recipe:
-    steps = [Step(_("Installing git, Python and tools"), _INSTALL), Step(_("Preparing the home"), _PREPARE, _BASHRC)]
+def recipe(system: System, root: str, certificates: bytes, node: Path | None = None) -> Recipe:
+    """`node` is an archive made by PACK_NODE."""
+    steps = []
     if certificates:
-        steps.insert(0, Step(_("Trusting this machine's certificate authorities"), _TRUST_HOST, certificates))
-    return Recipe(root, steps, "node --version", ENVIRONMENT)
+        script = _TRUST_HOST_ON_ARCH if system.manager == "pacman" else _TRUST_HOST
+        steps.append(Step(_("Trusting this machine's certificate authorities"), script, certificates))
+    if node:
+        steps.append(Step(_("Adding Node"), "tar -xf - -C /", node))
+    if system.manager == "apt":
+        install = _INSTALL_WITH_APT.format(tools=system.tools)
+    else:
+        install = packages.from_system(system, system.tools)
+    steps += [Step(_("Installing git, Python and tools"), install), Step(_("Preparing the home"), _PREPARE, _BASHRC)]
+    # The ripgrep that comes inside a harness may need glibc.
+    return Recipe(root, steps, "node --version", ENVIRONMENT | ({"USE_BUILTIN_RIPGREP": "0"} if system.musl else {}))

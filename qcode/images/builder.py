@@ -6,12 +6,14 @@ and leaves no working container or unnamed layer behind when it is stopped.
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from qcode.engine import images
 from qcode.engine.client import Engine
-from qcode.engine.containers import Spec
-from qcode.engine.scratch import scratch_container, scratch_name
+from qcode.engine.containers import Mount, Spec
+from qcode.engine.scratch import Scratch, scratch_container, scratch_name
 from qcode.errors import QcodeError
 from qcode.images import host_access
 from qcode.reporting import Reporter
@@ -20,9 +22,13 @@ from qcode.text import _
 
 @dataclass(frozen=True)
 class Step:
-    title: str
+    title: str  # empty for one too quick to mention
     script: str
-    stdin: bytes = b""
+    stdin: bytes | Path = b""
+    advice: str = ""  # for when it fails
+    parts: tuple[str, ...] = ()  # that need it; the person may go on without them
+    undo: str = ""  # clears away what a failure leaves
+    keeps: Mapping[str, str] = field(default_factory=dict)  # variables for the image, once it has worked
 
 
 @dataclass(frozen=True)
@@ -31,27 +37,67 @@ class Recipe:
     steps: Sequence[Step]
     version_command: str
     environment: Mapping[str, str] = field(default_factory=dict)
+    mounts: tuple[Mount, ...] = ()
+    addresses: tuple[str, ...] = ()  # that the steps must be able to reach
 
 
-def build(engine: Engine, recipe: Recipe, image: str, reporter: Reporter) -> str:
-    """Returns what the recipe's version command prints."""
-    spec = Spec(scratch_name("build"), recipe.parent, network=host_access.network(engine), as_person=False)
-    proxies = host_access.proxy_variables()
+@dataclass(frozen=True)
+class Outcome:
+    version: str  # what the recipe's version command prints
+    missing: tuple[str, ...]  # the parts that the person went on without
+
+
+class _StepFailed(QcodeError):
+    pass
+
+
+def build(engine: Engine, recipe: Recipe, image: str, reporter: Reporter) -> Outcome:
+    network = host_access.network(engine, *recipe.addresses)
+    spec = Spec(scratch_name("build"), recipe.parent, network=network, as_person=False, mounts=recipe.mounts)
+    environment = dict(recipe.environment)
+    missing: list[str] = []
     with scratch_container(engine, spec) as container:
         for step in recipe.steps:
-            with reporter.step(step.title):
-                failure = container.run(
-                    step.script, reporter.progress, stdin=step.stdin, environment=recipe.environment, inherit=proxies
-                )
-                if failure:
-                    raise QcodeError(
-                        _('the build step "{step}" failed:\n{words}').format(step=step.title, words=failure),
-                        _("Nothing was changed. Put the cause right, then run the command again."),
-                    )
+            if step.parts and set(step.parts) <= set(missing):
+                continue
+            try:
+                _run(container, step, environment, reporter)
+            except _StepFailed as failure:
+                if not step.parts:
+                    raise
+                _agree_to_go_without(step.parts, failure, reporter)
+                container.run(step.undo, reporter.progress)
+                missing += step.parts
+            else:
+                environment |= step.keeps
         version = container.output(recipe.version_command)
         with reporter.step(_("Saving the image")):
-            _commit(engine, container.name, image, recipe.environment)
-    return version
+            _commit(engine, container.name, image, environment)
+    return Outcome(version, tuple(missing))
+
+
+def _run(container: Scratch, step: Step, environment: Mapping[str, str], reporter: Reporter) -> None:
+    proxies = host_access.proxy_variables()
+    with reporter.step(step.title) if step.title else nullcontext():
+        words = container.run(
+            step.script, reporter.progress, stdin=step.stdin, environment=environment, inherit=proxies
+        )
+        if words:
+            raise _StepFailed(
+                _('the build step "{step}" failed:\n{words}').format(step=step.title or _("Tidying up"), words=words),
+                f"{_('Nothing was changed.')} {step.advice or _('Put the cause right, then run the command again.')}",
+            )
+
+
+def _agree_to_go_without(parts: Sequence[str], failure: QcodeError, reporter: Reporter) -> None:
+    reporter.note(failure.message)
+    if not reporter.confirm(_("Go on without {parts}?").format(parts=", ".join(parts))):
+        raise QcodeError(
+            _("{parts} could not be installed").format(parts=", ".join(parts)),
+            _(
+                "Nothing was changed. Try again later, go on without with --yes, or switch off with --without {ids}"
+            ).format(ids=",".join(parts)),
+        )
 
 
 def _commit(engine: Engine, container: str, image: str, environment: Mapping[str, str]) -> None:

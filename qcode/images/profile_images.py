@@ -1,6 +1,7 @@
 """Profile images: built when the choices behind them change, and replaced only once the new one is whole."""
 
 import os
+from dataclasses import replace
 
 from qcode import harnesses
 from qcode.engine import images, names
@@ -8,10 +9,15 @@ from qcode.engine.client import Engine
 from qcode.errors import QcodeError
 from qcode.images import base_image, records
 from qcode.images.records import Built
+from qcode.profiles import own
 from qcode.profiles.model import Profile
 from qcode.reporting import Reporter
 from qcode.store import locks
 from qcode.text import _
+
+
+def lock_name(engine: Engine, profile: str) -> str:
+    return f"image-{engine.kind}-{profile}"
 
 
 def recorded(engine: str, profile: Profile) -> Built | None:
@@ -22,17 +28,16 @@ def recorded(engine: str, profile: Profile) -> Built | None:
 
 def ensure(engine: Engine, profile: Profile, reporter: Reporter, *, afresh: bool = False) -> Built:
     """The profile's image. `afresh` builds it again, with the newest of everything."""
-    with locks.locked(f"image-{engine.kind}-{profile.name}"):
+    with locks.locked(lock_name(engine, profile.name)):
         built = None if afresh else recorded(engine.kind, profile)
         if built and images.identify(engine, built.image):
             return built
         image = f"{names.profile_repository(profile.name)}:{os.urandom(6).hex()}"
         if not afresh and (twin := _twin(engine, profile)):
             images.tag(engine, twin.image, image)
-            version = twin.version
+            built = replace(twin, image=image)
         else:
-            version = _build(engine, profile, image, reporter)
-        built = Built(image, choices(profile), version)
+            built = _build(engine, profile, image, reporter)
         records.save(engine.kind, profile.name, built)
         _remove_images(engine, profile.name, keep=image)
         return built
@@ -41,7 +46,7 @@ def ensure(engine: Engine, profile: Profile, reporter: Reporter, *, afresh: bool
 def remove_replaced(engine: Engine, profile: str) -> None:
     """Remove the profile's earlier images, apart from those that a container is still made from."""
     try:
-        with locks.locked(f"image-{engine.kind}-{profile}", wait=False):
+        with locks.locked(lock_name(engine, profile), wait=False):
             current = records.listed(engine.kind).get(profile)
             _remove_images(engine, profile, keep=current.image if current else "")
     except BlockingIOError:
@@ -60,21 +65,35 @@ def _remove_images(engine: Engine, profile: str, *, keep: str) -> None:
 
 
 def choices(profile: Profile) -> str:
-    return records.digest(profile.harness, profile.os)
+    """A digest of all that the image depends on. Templates that put the same into it share it."""
+    archive = own.home_archive(profile.name)
+    optional = {
+        "pin": profile.pin,
+        "parts": profile.image_parts,
+        "map in the workspace": profile.instructs_workspace and "graphify" in profile.parts,
+        "packages": profile.packages,
+        "steps": profile.steps,
+        "home": archive and (profile.name, archive.stat().st_size, archive.stat().st_mtime_ns),
+    }
+    return records.digest(profile.harness, profile.os, *(choice for choice in optional.items() if choice[1]))
 
 
 def _twin(engine: Engine, profile: Profile) -> Built | None:
-    """Another profile's image made from the same choices."""
-    twins = (built for built in records.listed(engine.kind).values() if built.choices == choices(profile))
+    """Another profile's image made from the same choices, with nothing left out."""
+    wanted = choices(profile)
+    twins = (built for built in records.listed(engine.kind).values() if built.choices == wanted and not built.missing)
     return next((built for built in twins if images.identify(engine, built.image)), None)
 
 
-def _build(engine: Engine, profile: Profile, image: str, reporter: Reporter) -> str:
+def _build(engine: Engine, profile: Profile, image: str, reporter: Reporter) -> Built:
     from qcode.images import builder, profile_recipe
 
-    base = base_image.ensure(engine, reporter)
+    wanted = choices(profile)
+    base = base_image.ensure(engine, reporter, profile.os)
     check_node(profile, base.version)
-    return builder.build(engine, profile_recipe.recipe(profile, base.image), image, reporter)
+    outcome = builder.build(engine, profile_recipe.recipe(profile, base.image), image, reporter)
+    held = tuple(part for part in profile.image_parts if part not in outcome.missing)
+    return Built(image, wanted, outcome.version, held, outcome.missing)
 
 
 def check_node(profile: Profile, node_version: str) -> None:

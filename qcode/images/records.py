@@ -6,7 +6,7 @@ from pathlib import Path
 
 from qcode.store import documents, paths
 
-BASE = "_base"  # no profile has this name
+BASE = "_base"  # no profile's name begins like this
 
 
 @dataclass(frozen=True)
@@ -14,6 +14,8 @@ class Built:
     image: str  # a name that no other build is ever given
     choices: str  # a digest of the choices it was built from
     version: str  # of Node in the base image, and of the harness in a profile's
+    parts: tuple[str, ...] = ()  # that it holds
+    missing: tuple[str, ...] = ()  # the parts that could not be installed
 
 
 def digest(*parts: object) -> str:
@@ -22,7 +24,13 @@ def digest(*parts: object) -> str:
 
 def listed(engine: str) -> dict[str, Built]:
     return {
-        row.text("name"): Built(row.text("image"), row.text("choices"), row.text("version", ""))
+        row.text("name"): Built(
+            row.text("image"),
+            row.text("choices"),
+            row.text("version", ""),
+            tuple(row.texts("parts")),
+            tuple(row.texts("missing")),
+        )
         for row in documents.read(_file(engine)).tables("image")
     }
 

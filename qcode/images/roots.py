@@ -9,12 +9,13 @@ from qcode.engine import images
 from qcode.engine.client import Engine, EngineError
 from qcode.errors import QcodeError
 from qcode.host import packages
+from qcode.profiles import systems
 from qcode.programs import run_streaming
 from qcode.reporting import Reporter
 from qcode.store.settings import Settings
 from qcode.text import _
 
-DEFAULT = "node:24-trixie-slim"
+DEFAULT = systems.SYSTEMS[systems.DEFAULT].root
 FROM_PACKAGES = "debian-packages"
 HOME_MADE = "localhost/qcode/debian:trixie"
 
@@ -47,6 +48,22 @@ def ensure(engine: Engine, reporter: Reporter) -> str:
             return image
     _make_from_packages(engine, reporter)
     return HOME_MADE
+
+
+def ensure_other(engine: Engine, system: str, reporter: Reporter) -> str:
+    """The root of a system other than Debian, which only a registry has."""
+    image = Settings().text(f"image.{system}-base") or systems.SYSTEMS[system].root
+    if images.identify(engine, image):
+        return image
+    try:
+        with reporter.step(_("Fetching {image}").format(image=image)):
+            images.pull(engine, image, reporter.progress)
+    except EngineError as error:
+        raise QcodeError(
+            _("the image {image} cannot be fetched: {words}").format(image=image, words=error.words),
+            _("Use --os debian, or name another:  qcode config set image.{system}-base IMAGE").format(system=system),
+        ) from error
+    return image
 
 
 def _make_from_packages(engine: Engine, reporter: Reporter) -> None:

@@ -1,11 +1,14 @@
 """Profile files in the QCode folder."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from qcode import harnesses
 from qcode.errors import QcodeError
-from qcode.profiles import model
+from qcode.profiles import model, own
 from qcode.profiles.model import Profile
+from qcode.profiles.parts import PARTS, TEMPLATES
+from qcode.profiles.systems import SYSTEMS
 from qcode.store import documents
 from qcode.store.settings import qcode_folder
 from qcode.text import _
@@ -24,7 +27,9 @@ _KEYS = {
     "cpus": "limits.cpus",
     "memory": "limits.memory",
     "pids": "limits.pids",
+    "pin": "pin",
 }
+_OWN_KEYS = {"package": "packages", "step": "step"}
 
 
 def files() -> dict[str, Path]:
@@ -51,12 +56,13 @@ def read(path: Path) -> Profile:
     table = documents.read(path)
     if table.text("name").lower() != path.stem:
         raise table.error("name", _('must be "{name}", like the file').format(name=path.stem))
+    additions = own.read(path.stem)
     profile = Profile(
         name=path.stem,
         harness=table.choice("harness", harnesses.ids()),
         account=table.choice("account", model.ACCOUNTS),
-        template=table.choice("template", model.TEMPLATES, "base"),
-        os=table.choice("os", model.SYSTEMS, "debian"),
+        template=table.choice("template", TEMPLATES, "base"),
+        os=table.choice("os", SYSTEMS, "debian"),
         network=table.choice("network.mode", model.NETWORKS, "full"),
         code=table.choice("mounts.code", model.ACCESS, table.choice("mounts.project", model.ACCESS, "rw")),
         assets=table.choice("mounts.assets", model.ACCESS, "ro"),
@@ -65,10 +71,31 @@ def read(path: Path) -> Profile:
         cpus=table.get("limits.cpus", 0.0),
         memory=table.text("limits.memory", ""),
         pids=table.get("limits.pids", 0),
+        pin=table.text("pin", "").removeprefix("v"),
+        without=_switched_off(table),
+        packages=own.packages(additions),
+        steps=own.steps(additions),
     )
     if problem := model.first_problem(profile):
-        raise table.error(_KEYS[problem[0]], problem[1])
+        field, why = problem
+        raise additions.error(_OWN_KEYS[field], why) if field in _OWN_KEYS else table.error(_KEYS[field], why)
     return profile
+
+
+def with_own_on_disk(new: Profile) -> Profile:
+    """Additions may have been written before their profile was made."""
+    additions = own.read(new.name)
+    packages = dict.fromkeys((*own.packages(additions), *new.packages))
+    return replace(new, packages=tuple(packages), steps=(*own.steps(additions), *new.steps))
+
+
+def _switched_off(table: documents.Table) -> tuple[str, ...]:
+    switches = table.raw("additions")
+    if switches is None:
+        return ()
+    if not isinstance(switches, dict):
+        raise table.error("additions", _("must be a table"))
+    return tuple(part.strip().lower() for part in switches if not table.get(f"additions.{part}", True))
 
 
 def listed() -> dict[str, Profile | QcodeError]:
@@ -87,7 +114,17 @@ def usable() -> list[Profile]:
 
 
 def save(profile: Profile) -> None:
-    path = files().get(profile.name, qcode_folder() / "Profiles" / f"{profile.name}.toml")
+    path = qcode_folder() / "Profiles" / ("custom" if profile.template == "custom" else "") / f"{profile.name}.toml"
+    before = files().get(profile.name)
+    # A link stays where its owner put it; either place is read.
+    if before and (before.is_symlink() or path.exists()):
+        path = before
+    elif before:
+        path.parent.mkdir(exist_ok=True)
+        before.rename(path)
     with documents.edit(path) as table:
         for field, key in _KEYS.items():
             table.set(key, getattr(profile, field) or None)
+        for part in PARTS:
+            table.set(f"additions.{part}", False if part in profile.without else None)
+    own.save(profile.name, profile.packages, profile.steps)

@@ -2,14 +2,15 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Collection
+from dataclasses import dataclass, replace
 
 from qcode import harnesses
+from qcode.profiles import own, parts
+from qcode.profiles.systems import SYSTEMS
 from qcode.store.ids import is_id
-from qcode.text import _
+from qcode.text import _, printable
 
-TEMPLATES = ("base", "recommended")
-SYSTEMS = ("debian",)
 ACCOUNTS = ("free", "subscription", "api-key", "provider")
 NETWORKS = ("full", "none")
 ACCESS = ("ro", "rw")
@@ -17,6 +18,9 @@ ACCESS = ("ro", "rw")
 _MEMORY = re.compile(r"(\d+(?:\.\d+)?) ?([kmg])i?b?")
 _LEAST_MEMORY = 64 * 2**20
 _LEAST_PROCESSES = 32
+_VERSION = re.compile(r"\d{1,9}\.\d{1,9}\.\d{1,9}(-[\w.-]{1,64})?", re.ASCII)
+_PACKAGE = re.compile(r"[a-z0-9][\w+.:=~@-]{0,127}", re.ASCII | re.IGNORECASE)
+_LONGEST_STEP = 16_000
 
 
 @dataclass(frozen=True)
@@ -34,6 +38,56 @@ class Profile:
     cpus: float = 0.0
     memory: str = ""
     pids: int = 0
+    pin: str = ""  # the harness's version; empty for the newest at each build
+    without: tuple[str, ...] = ()  # the template's parts that are switched off
+    packages: tuple[str, ...] = ()
+    steps: tuple[str, ...] = ()
+
+    @property
+    def parts(self) -> tuple[str, ...]:
+        return parts.chosen(self.harness, self.template, self.without)
+
+    @property
+    def image_parts(self) -> tuple[str, ...]:
+        """The settings are applied at each start, and need nothing in the image."""
+        return tuple(part for part in self.parts if part != "settings")
+
+    @property
+    def instructs_workspace(self) -> bool:
+        return parts.TEMPLATES[self.template].instructs_workspace
+
+
+def with_parts(profile: Profile, wanted: Collection[str]) -> Profile:
+    """The profile with just these parts. One from outside its template makes it custom."""
+    template = profile.template if set(wanted) <= set(parts.TEMPLATES[profile.template].parts) else "custom"
+    offered = (part for part in parts.possible(profile.harness) if part in parts.TEMPLATES[template].parts)
+    return replace(profile, template=template, without=tuple(part for part in offered if part not in wanted))
+
+
+def with_harness(profile: Profile, harness: str) -> Profile:
+    """A version means nothing to another harness."""
+    return replace(profile, harness=harness, pin=profile.pin if profile.harness in ("", harness) else "")
+
+
+def system_problem(profile: Profile) -> str:
+    harness, system = harnesses.get(profile.harness), SYSTEMS[profile.os]
+    if system.musl and not harness.runs_on_musl:
+        return _("{harness} does not run on {system}").format(harness=harness.title, system=system.title)
+    if "chromium" in profile.parts and not system.has_chromium:
+        return _("{system} has no package for the part chromium").format(system=system.title)
+    return ""
+
+
+def warning(profile: Profile) -> str:
+    """What is amiss with a profile that loads all the same."""
+    harness = harnesses.get(profile.harness)
+    if profile.account in harness.closed_accounts:
+        return _(
+            '{harness} no longer offers the account "{account}". Run:  qcode profile edit {name} --account {other}'
+        ).format(harness=harness.title, account=profile.account, name=profile.name, other=harness.accounts[0])
+    if unknown := [part for part in profile.without if part not in parts.PARTS]:
+        return _("additions.{part} switches nothing off. See the parts:  qcode profile parts").format(part=unknown[0])
+    return ""
 
 
 def is_name(name: str) -> bool:
@@ -54,10 +108,30 @@ def first_problem(profile: Profile) -> tuple[str, str] | None:
         ("name", is_name(profile.name), _("must be 1 to 64 of a-z, 0-9 and single hyphens between them")),
         (
             "account",
-            profile.account in harness.accounts,
+            profile.account in (*harness.accounts, *harness.closed_accounts),
             _("must be one that {harness} has: {choices}").format(
                 harness=harness.title, choices=", ".join(harness.accounts)
             ),
+        ),
+        (
+            "template",
+            profile.template in parts.templates_for(harness.id),
+            _("must be one that {harness} has: {choices}").format(
+                harness=harness.title, choices=", ".join(parts.templates_for(harness.id))
+            ),
+        ),
+        ("os", not system_problem(profile), _("must be another: {why}").format(why=system_problem(profile))),
+        ("pin", not profile.pin or bool(_VERSION.fullmatch(profile.pin)), _("must be a whole version, such as 1.2.3")),
+        ("package", all(map(_PACKAGE.fullmatch, profile.packages)), _("must name packages, such as jq or g++")),
+        (
+            "step",
+            all(0 < len(step) <= _LONGEST_STEP and printable(step) == step for step in profile.steps),
+            _("must be a command of at most {most} printable characters").format(most=_LONGEST_STEP),
+        ),
+        (
+            "name",
+            profile.name != own.NAME_WITHOUT_FOLDER or not (profile.packages or profile.steps),
+            _("must be another for a profile with packages or steps"),
         ),
         ("provider", bool(profile.provider) or not on_provider, _("is needed when the account is a provider")),
         ("model", bool(profile.model) or not on_provider, _("is needed when the account is a provider")),

@@ -35,19 +35,22 @@ def merge(current: dict[str, Any], earlier: dict[str, Any], wanted: dict[str, An
     return merged
 
 
-def apply(target: Target, wanted: HomeFiles, reporter: Reporter) -> None:
-    texts = read(target, [LEDGER, *wanted])
+def apply(target: Target, wanted: HomeFiles, reporter: Reporter, *, ledger: str = LEDGER) -> None:
+    texts = read(target, [ledger, *wanted])
     try:
-        earlier = _parse(LEDGER, texts.get(LEDGER, ""))
+        earlier = parse(ledger, texts.get(ledger, ""))
     except ValueError:
         earlier = {}
+    if dropped := [path for path in earlier if path not in wanted]:
+        texts |= read(target, dropped)
+    emptied: HomeFiles = {path: {} for path in dropped}
     changes: dict[str, str] = {}
-    for path, content in wanted.items():
+    for path, content in (emptied | wanted).items():
         if isinstance(content, str):
             changes[path] = content
             continue
         try:
-            current = _parse(path, texts.get(path, ""))
+            current = parse(path, texts.get(path, ""))
         except ValueError as error:
             note = _("~/{path} in the container cannot be read, so it was left alone: {words}")
             reporter.note(note.format(path=path, words=error))
@@ -55,7 +58,7 @@ def apply(target: Target, wanted: HomeFiles, reporter: Reporter) -> None:
         before = earlier.get(path)
         if (merged := merge(current, before if isinstance(before, dict) else {}, content)) != current:
             changes[path] = tomli_w.dumps(merged) if path.endswith(".toml") else json.dumps(merged, indent=2)
-    changes[LEDGER] = json.dumps({path: values for path, values in wanted.items() if isinstance(values, dict)})
+    changes[ledger] = json.dumps({path: values for path, values in wanted.items() if isinstance(values, dict)})
     if changes := {path: text for path, text in changes.items() if text != texts.get(path)}:
         client.ask_guest(target, "write", files=changes)
 
@@ -65,7 +68,7 @@ def read(target: Target, paths: list[str]) -> dict[str, str]:
     return {path: text for path, text in texts.items() if isinstance(text, str)} if isinstance(texts, dict) else {}
 
 
-def _parse(path: str, text: str) -> dict[str, Any]:
+def parse(path: str, text: str) -> dict[str, Any]:
     try:
         values = tomllib.loads(text) if path.endswith(".toml") else json.loads(text.strip() or "{}")
     except RecursionError as error:

@@ -9,6 +9,7 @@ from qcode.guest import layout
 from qcode.harnesses._model import Launch, Relay
 from qcode.images import host_access
 from qcode.link import client
+from qcode.profiles import model
 from qcode.reporting import Reporter
 from qcode.tmux.windows import Program
 from qcode.workspaces.containers import Place
@@ -21,7 +22,7 @@ _SHELL_TITLES = {"busy": "^shell working$", "idle": "^shell idle$"}
 def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False) -> Launch:
     """Put the harness's settings in place, which also brings the link and the relay up."""
     from qcode.providers import catalogue as providers
-    from qcode.workspaces import home_settings
+    from qcode.workspaces import furnishing, home_settings
 
     profile = place.profile
     assert profile
@@ -30,10 +31,17 @@ def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume:
         providers.used_by(profile)
         relay = Relay(f"http://127.0.0.1:{place.target.relay_port}", profile.model)
     harness = harnesses.get(profile.harness)
+    if warning := model.warning(profile):
+        reporter.note(warning)
+    furnishing.apply(place, profile, reporter)
     signed_in = bool(relay or client.ask("give_login", target=place.target))
-    templated = profile.template != "base"
     launch = Launch(
-        relay, quiet=templated, conversation=conversation, resume=resume, signed_in=signed_in, shared=templated
+        relay,
+        quiet="settings" in profile.parts,
+        conversation=conversation,
+        resume=resume,
+        signed_in=signed_in,
+        shared=profile.template != "base",
     )
     home_settings.apply(place.target, harness.home_files(launch), reporter)
     return launch

@@ -136,9 +136,12 @@ def test_a_harness_that_fails_leaves_its_words_and_status_with_a_key_to_restart(
 def test_the_profile_wizard_corrects_a_wrong_answer_and_saves_the_rest(install):
     qcode = install("codex")
     with Terminal(qcode, "profile", "new", lines=40) as terminal:
-        terminal.shows("Harness")
-        terminal.press("Down", "Enter")
-        for question in ("Template", "Account", "Network", "Assets", "Processors"):
+        terminal.answer("Harness", "Codex")
+        assert "slim" not in terminal.shows("Quvyta development")
+        terminal.press("Down", "Down", "Down", "Enter")
+        terminal.shows("200 MB  a map of the code")
+        terminal.press("Down", "Space", "Down", "Space", "Down", "Space", "Enter")
+        for question in ("System", "Account", "Network", "Assets", "Processors"):
             terminal.answer(question)
         terminal.answer("Memory", "lots")
         terminal.shows("such as 4g or 512m")
@@ -149,3 +152,14 @@ def test_the_profile_wizard_corrects_a_wrong_answer_and_saves_the_rest(install):
         terminal.shows("[status 0]", 60)
     (profile,) = qcode.json("profile", "list")
     assert (profile["name"], profile["harness"], profile["memory"]) == ("codex-two", "codex", "2 GB")
+    assert (profile["template"], profile["parts"]) == ("quvyta-dev", ["settings"])
+
+
+def test_the_profile_wizard_offers_only_what_the_harness_can_have(install):
+    with Terminal(install(), "profile", "new", lines=40) as terminal:
+        terminal.answer("Harness", "Gemini")
+        terminal.answer("Template")
+        terminal.shows("Gemini CLI does not run on Alpine")
+        terminal.press("Up", "Enter")
+        screen = terminal.shows("An API key")
+        assert "System Arch Linux" in screen and "subscription" not in screen
