@@ -30,6 +30,9 @@ class Screen:
             assert select.select([self._master], [], [], 30)[0], f"{wanted} never came after {seen}"
             seen += os.read(self._master, 65536)
 
+    def type(self, keys):
+        os.write(self._master, keys)
+
     def end(self):
         self._process.kill()
         self._process.wait()

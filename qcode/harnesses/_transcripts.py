@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 # The opening words are near the start and the latest title near the end, so the middle is never read.
 _HEAD_BYTES = 2**20
 _TAIL_BYTES = 2**18
+# A line with a pasted picture is read whole, and counts as no more than this towards the head.
+_LONG_LINE_BYTES = 2**18
+_MAX_LINE_BYTES = 2**24
 
 
 class Conversation(NamedTuple):
@@ -40,9 +43,13 @@ class Lines:
     def __init__(self, file: Path) -> None:
         status = file.stat()
         self.modified = status.st_mtime
+        self._lines: list[bytes] = []
         with file.open("rb") as stream:
-            self._lines = stream.read(_HEAD_BYTES).splitlines()
-            stream.seek(max(_HEAD_BYTES, status.st_size - _TAIL_BYTES))
+            head = 0
+            while head < _HEAD_BYTES and (line := stream.readline(_MAX_LINE_BYTES)):
+                self._lines.append(line)
+                head += min(len(line), _LONG_LINE_BYTES)
+            stream.seek(max(stream.tell(), status.st_size - _TAIL_BYTES))
             self._lines += stream.read(_TAIL_BYTES).splitlines()
 
     def records(self, holding: str = "", *, last_first: bool = False) -> Iterator[dict[str, Any]]:

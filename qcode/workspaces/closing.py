@@ -28,7 +28,8 @@ def close(workspace: str) -> bool:
                 # A full disk must not keep containers running. The sidecar's last save still stands.
                 with contextlib.suppress(OSError):
                     saved_tabs.note_closed(saved_tabs.of(tabs))
-            # Before the containers stop, so that harnesses get to write their last lines.
+        if was_open or any(name == workspace for name, _engine in usage.marked()):
+            # Before the containers stop, so that harnesses get to write their last lines, and those are read.
             client.ask("sweep", workspace=workspace)
         return _release_containers(workspace) or was_open
 
