@@ -1,21 +1,36 @@
 """opencode."""
 
 import contextlib
+import json
+import os
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from qcode.guest import layout
+from qcode.harnesses import _opencode_owners as owners
 from qcode.harnesses._logins import Documents, Flow, Grant, by_service
 from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch
 from qcode.harnesses._transcripts import Conversation
 
 _AUTH = ".local/share/opencode/auth.json"
+_CONFIG = ".config/opencode/opencode.json"
+_PLUGIN_FILE = ".config/opencode/plugins/qcode.js"
+# A server reads these only when it starts.
+SETTINGS_FILES = [_AUTH, _CONFIG, _PLUGIN_FILE]
+# Seconds for which a shared server outlives its last tab.
+LINGER_VARIABLE = "QCODE_OPENCODE_LINGER"
+
 _SESSIONS = """
     SELECT id, title, time_updated / 1000.0 FROM session
     WHERE parent_id IS NULL AND time_archived IS NULL AND directory = ? AND typeof(time_updated) = 'integer'
 """
+
+# It installs a package into a project's .opencode folder before it shows anything. With no network, npm's own pauses
+# between tries would make that take 70 s.
+_QUICK_RETRIES = {"npm_config_fetch_retry_mintimeout": "100", "npm_config_fetch_retry_maxtimeout": "500"}
+_NOT_FOR_COMMANDS = json.dumps(dict.fromkeys([*_QUICK_RETRIES, "OPENCODE_SERVER_PASSWORD"], ""))
 
 _PLUGIN = f"""\
 // Written by qcode: tells it which conversation a tab shows, and when opencode is at work.
@@ -24,13 +39,21 @@ import {{ readFileSync }} from "node:fs"
 
 const parents = new Map()
 
-// Behind a shared server, the variables of the tab that a session belongs to.
+// Behind a shared server, the variables of the tab that a session belongs to; null once that tab has closed.
 const tabOf = (session) => {{
+  if (process.env.{layout.TAB_MARK} !== "{layout.SHARED}") return {{}}
   try {{
-    return JSON.parse(readFileSync(`{layout.RUN}/opencode/${{session}}`, "utf8"))
+    return JSON.parse(readFileSync(`{owners.FOLDER}/${{session}}`, "utf8"))
   }} catch {{
     return parents.has(session) ? tabOf(parents.get(session)) : {{}}
   }}
+}}
+
+// Aborting a closed tab's work is not enough: a prompt may be on its way, or another plugin may send one.
+const openTabOf = (session) => {{
+  const tab = tabOf(session)
+  if (!tab) throw new Error("The tab was closed.")
+  return tab
 }}
 
 const tell = (event, session) => {{
@@ -44,7 +67,7 @@ export const Qcode = async () => {{
   return {{
     event: async ({{ event: {{ type, properties }} }}) => {{
       const session = properties?.sessionID
-      if (type === "session.created" && properties.info.parentID) {{
+      if ((type === "session.created" || type === "session.updated") && properties.info.parentID) {{
         parents.set(properties.info.id, properties.info.parentID)
       }} else if (type === "session.status" && properties.status.type === "busy" && !busy.has(session)) {{
         busy.add(session)
@@ -53,8 +76,11 @@ export const Qcode = async () => {{
         tell("idle", session)
       }}
     }},
+    "chat.params": async (input) => {{
+      openTabOf(input.sessionID)
+    }},
     "shell.env": async (input, output) => {{
-      Object.assign(output.env, tabOf(input.sessionID))
+      Object.assign(output.env, openTabOf(input.sessionID), {_NOT_FOR_COMMANDS})
     }},
   }}
 }}
@@ -87,10 +113,13 @@ class Opencode(Harness):
 
     def environment(self, launch: Launch) -> dict[str, str]:
         variables = {"OPENCODE_DISABLE_AUTOUPDATE": "1"} if launch.quiet or launch.relay else {}
-        return variables | ({"OPENCODE_DISABLE_MODELS_FETCH": "1"} if launch.relay else {})
+        if launch.shared and LINGER_VARIABLE in os.environ:
+            variables[LINGER_VARIABLE] = os.environ[LINGER_VARIABLE]
+        return _QUICK_RETRIES | variables | ({"OPENCODE_DISABLE_MODELS_FETCH": "1"} if launch.relay else {})
 
     def home_files(self, launch: Launch) -> HomeFiles:
-        config: dict[str, Any] = {"permission": {"*": "allow"}}
+        # Without the schema opencode would rewrite the file to add it.
+        config: dict[str, Any] = {"$schema": "https://opencode.ai/config.json", "permission": {"*": "allow"}}
         if relay := launch.relay:
             limits = {"limit": {"context": relay.window, "output": relay.longest_answer}} if relay.window else {}
             provider = {
@@ -100,8 +129,8 @@ class Opencode(Harness):
             }
             config |= {"model": f"qcode/{relay.model}", "enabled_providers": ["qcode"], "provider": {"qcode": provider}}
         return {
-            ".config/opencode/opencode.json": config,
-            ".config/opencode/plugins/qcode.js": _PLUGIN,
+            _CONFIG: config,
+            _PLUGIN_FILE: _PLUGIN,
             # With any plugin, it would first install this package, and wait 70 s for that where there is no network.
             ".config/opencode/package-lock.json": {"packages": {"": {"dependencies": {"@opencode-ai/plugin": "*"}}}},
             ".config/opencode/node_modules/.qcode": "",
@@ -120,9 +149,10 @@ class Opencode(Harness):
         return [Conversation(str(id), str(title).partition("New session - ")[0], time) for id, title, time in rows]
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
-        return Flow(
-            ["opencode", "auth", "login", *(["--provider", service] if service else [])], 1455 if browser else None
-        )
+        choices = ["--provider", service] if service else []
+        if service == "openai":
+            choices += ["--method", f"ChatGPT Pro/Plus ({'browser' if browser else 'headless'})"]
+        return Flow(["opencode", "auth", "login", *choices], 1455 if browser else None)
 
     def key_login(self, key: str, service: str) -> Documents:
         return {_AUTH: {service: {"type": "api", "key": key}}}
