@@ -124,5 +124,5 @@ class Harness(ABC):
 
     def grants(self, documents: Documents) -> dict[str, Grant]:
         """The logins that these contents of `login_files` really hold, by service."""
-        key = documents.get(API_KEY_FILE, {}).get("text", "").strip()
-        return {"key": Grant({API_KEY_FILE: {"text": key}}, key)} if key else {}
+        text = documents.get(API_KEY_FILE, {}).get("text", "")
+        return {"key": Grant({API_KEY_FILE: {"text": text}}, text.strip())} if text.strip() else {}

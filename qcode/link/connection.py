@@ -88,6 +88,15 @@ class Link:
         process.stdin.write(archive)
         return cls(container, process, serve)
 
+    async def __aenter__(self) -> "Link":
+        return self
+
+    async def __aexit__(self, *_error: object) -> None:
+        """For a link that ends together with its event loop, which must first see the process go."""
+        await asyncio.sleep(0)
+        self.close()
+        await self._process.wait()
+
     async def call(self, name: str, /, **arguments: Any) -> Any:
         """The guest's answer. It comes from the container: check its shape before use."""
         try:

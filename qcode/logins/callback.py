@@ -11,8 +11,8 @@ from qcode.guest.streams import Multiplexer, splice
 from qcode.text import _
 
 OPEN_SECONDS = 600.0
-# The page that takes the answer sends the browser on to one that says "done".
-_AFTER_ARRIVAL_SECONDS = 3.0
+# The page that takes the answer first trades it for tokens, then sends the browser on to one that says "done".
+_AFTER_ARRIVAL_SECONDS = 30.0
 _ENCODINGS = 4
 _LOOPBACK_ADDRESS = re.compile(r"redirect_ur[il]=http://(?:localhost|127\.0\.0\.1|\[::1\]):(\d{4,5})(?![\w.@])")
 _ARRIVAL = re.compile(rb"[?&](code|error)=")

@@ -6,6 +6,7 @@ import os
 import re
 import threading
 import webbrowser
+from typing import Any
 
 from qcode import harnesses
 from qcode.engine import containers, names
@@ -60,12 +61,12 @@ async def _attend(engine: Engine, spec: containers.Spec, harness: Harness, flow:
     command = containers.exec_command(
         engine, spec.name, [*_WITH_OPENER, *flow.command], terminal=terminal, environment=variables
     )
-    with contextlib.closing(await Link.start(engine, spec.name, _refuse)) as link, contextlib.ExitStack() as ports:
+    async with await Link.start(engine, spec.name, _refuse) as link, contextlib.AsyncExitStack() as ports:
         # On the host's own network the browser reaches the flow by itself.
         carrier = _Carrier(link, ports, needed=spec.network != "host")
         await carrier.carry(flow.callback_port)
         process = await asyncio.create_subprocess_exec(*command)
-        tasks = [asyncio.ensure_future(process.wait())]
+        tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(process.wait())]
         if browser:
             tasks.append(asyncio.ensure_future(_open_pages(link, carrier)))
         try:
@@ -84,7 +85,7 @@ async def _attend(engine: Engine, spec: containers.Spec, harness: Harness, flow:
 class _Carrier:
     """Carries the first port that it is given, and no other."""
 
-    def __init__(self, link: Link, ports: contextlib.ExitStack, *, needed: bool) -> None:
+    def __init__(self, link: Link, ports: contextlib.AsyncExitStack, *, needed: bool) -> None:
         self._link = link
         self._ports = ports
         self._needed = needed

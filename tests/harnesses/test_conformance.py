@@ -1,0 +1,45 @@
+"""What every harness must do, tried on its real package with no network."""
+
+import pytest
+
+from qcode import harnesses
+from tests.support.installation import KEY
+from tests.support.waiting import until
+
+
+@pytest.mark.parametrize("harness", harnesses.ids())
+def test_a_harness_works_is_listed_resumes_and_leaves_nothing(install, model, harness):
+    qcode = install(harness)
+    folder = qcode.project()
+    profile = qcode.offline_profile(harness, model)
+    # Keeps the container running between the two tabs, where a process that was left behind would show.
+    keeper = qcode.start("exec", "proj", "--profile", profile, "--", "sh", "-c", "echo up; exec cat")
+    assert keeper.stdout.readline() == "up\n"
+
+    tab = qcode.new_tab("proj", profile)
+    tab("send", "Count the tides RUN<<echo tab-$QCODE_TAB-$((6 * 7)) | tee made.txt>>")
+    tab.shows("finished-1")
+    assert tab("wait", "--timeout", 60) == "idle"
+    assert (folder / "made.txt").read_text() == f"tab-{tab.id}-42\n"
+    assert {request.headers["authorization"] for request in model.requests} == {f"Bearer {KEY}"}
+    assert all("my-model" in request.body.get("model", request.path) for request in model.turns())
+
+    (conversation,) = until(lambda: [row for row in qcode.json("history", "list", "proj") if row["title"]])
+    assert conversation["title"].startswith(("Count the tides", "Scripted title"))
+    until(lambda: tab.facts["conversation"] == conversation["id"])
+
+    tab("close")
+    until(lambda: not harness_processes(tab), 5, tab.processes)
+
+    again = qcode.new_tab("proj", profile, "--resume", conversation["id"])
+    again("send", "And the moons")
+    request = until(lambda: next((r for r in model.turns() if "And the moons" in r.text), None), 90, again.screen)
+    assert "Count the tides" in request.text and f"tab-{tab.id}-42" in request.text
+    assert harness_processes(again)
+    keeper.communicate("")
+
+
+def harness_processes(tab):
+    """All but the container's first process and its child, the guest, the keeper and `ps` itself."""
+    qcodes_own = ("/run/qcode/guest.zip", "sleep infinity", " cat", " ps -eo")
+    return [line for line in tab.processes() if not any(part in line for part in qcodes_own)]
