@@ -88,6 +88,7 @@ class Harness(ABC):
     # A Python expression that finds the prompt on the screen.
     prompt: str
     seconds_before_enter = 0.2
+    prompt_comes_early = False  # before it can take a message, which it can once a hook has reported
 
     @abstractmethod
     def command(self, launch: Launch) -> list[str]:

@@ -33,7 +33,9 @@ class GeminiCli(Harness):
     busy_title = "^(✦|⏲)"
     idle_title = "^◇"
     waiting_title = "^✋"
-    prompt = r"Type your message"
+    # A message sent while it starts would go to the model without the conversation that is being resumed.
+    prompt = r"(?s)\A(?!.*Resuming session).*Type your message"
+    prompt_comes_early = True
     seconds_before_enter = 0.5
 
     def command(self, launch: Launch) -> list[str]:

@@ -4,6 +4,7 @@ from qcode import harnesses
 from qcode.engine import containers, volumes
 from qcode.engine.client import Engine, engines_in_use
 from qcode.errors import QcodeError, UsageError
+from qcode.history import cache
 from qcode.images import profile_images
 from qcode.logins import store as logins
 from qcode.profiles import catalogue, model
@@ -70,4 +71,5 @@ def remove(name: str) -> None:
         volumes.remove(engine, volumes.owned(engine, profile=path.stem))
         profile_images.forget(engine, path.stem)
     logins.forget(path.stem)
+    cache.forget_profile(path.stem)
     path.unlink()

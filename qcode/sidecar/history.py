@@ -120,6 +120,8 @@ def _store(target: Target, harness: str, answer: Sequence[object]) -> dict[str, 
 def _label_tabs(target: Target, conversations: Mapping[str, str], titles: Mapping[str, str]) -> None:
     for tab in panes.listed(target.workspace):
         if target_of(tab) == target:
+            if tab.run in conversations and tab.heard != tab.run:
+                panes.update(tab, heard=tab.run)
             conversation = conversations.get(tab.run, tab.conversation)
             if conversation != tab.conversation:
                 panes.update(tab, conversation=conversation, title=titles.get(conversation, ""))

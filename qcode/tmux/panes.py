@@ -32,6 +32,7 @@ class Pane(NamedTuple):
     fingerprint: str  # of the container as it was created
     conversation: str
     sleep: str  # ASLEEP or WAKING while a placeholder stands in for its program
+    heard: str  # the last `run` whose hooks have reported
 
     @property
     def name(self) -> str:
@@ -47,7 +48,7 @@ class Pane(NamedTuple):
         return self.state != "exited" and self.sleep == ASLEEP
 
 
-_FACTS = ("name", "named", "title", "engine", "profile", "run", "fingerprint", "conversation", "sleep")
+_FACTS = ("name", "named", "title", "engine", "profile", "run", "fingerprint", "conversation", "sleep", "heard")
 _COLUMNS = (
     *("#{pane_id}", "#{@workspace}", "#{pid}.#{session_id}.#{session_created}", "#{session_last_attached}"),
     *("#{@tab}", "#{@next_tab}", "#{window_index}", "#{window_active}"),

@@ -5,6 +5,7 @@ import time
 
 from qcode import harnesses
 from qcode.errors import QcodeError, UsageError
+from qcode.harnesses._model import Harness
 from qcode.profiles import catalogue as profiles
 from qcode.text import _, printable
 from qcode.tmux import panes, sleeping
@@ -17,6 +18,8 @@ _START_SECONDS = 90
 _DIALOG_SECONDS = 6
 # A harness's title may say idle for a moment between taking a prompt and starting on it.
 _SETTLE_SECONDS = 1
+_REACTION_SECONDS = 3
+_ENTER_ATTEMPTS = 3
 _POLL_SECONDS = 0.05
 
 
@@ -26,12 +29,30 @@ def send(tab: Pane, text: str) -> None:
         raise UsageError(_("the text is longer than {size} MB").format(size=MAX_TEXT_BYTES >> 20))
     text = printable(text).strip("\n")
     harness = harnesses.get(profiles.load(tab.profile).harness) if tab.profile else None
-    tab = _once_ready(tab, harness.prompt if harness else "")
-    if text:
-        # After a last word such as @file, Enter would pick a completion and send nothing.
-        panes.paste(tab, f"{text} " if harness else text)
-        time.sleep(harness.seconds_before_enter if harness else 0)
-    panes.submit(tab)
+    tab = _once_ready(tab, harness)
+    if not harness or not text:
+        if text:
+            panes.paste(tab, text)
+        panes.submit(tab)
+        return
+    before = read(tab)
+    # After a last word such as @file, Enter would pick a completion and send nothing.
+    panes.paste(tab, f"{text} ")
+    # On a busy machine a harness takes an early Enter for part of the paste, and drops it.
+    _changes(tab, before)
+    time.sleep(harness.seconds_before_enter)
+    for _attempt in range(_ENTER_ATTEMPTS):
+        before = read(tab)
+        panes.submit(tab)
+        if _changes(tab, before):
+            return
+
+
+def _changes(tab: Pane, screen: str) -> bool:
+    deadline = time.monotonic() + _REACTION_SECONDS
+    while (same := read(tab) == screen) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    return not same
 
 
 def wait(tab: Pane, timeout: float | None) -> Pane:
@@ -62,7 +83,11 @@ def _now(tab: Pane) -> Pane:
     return tabs.find(tab.workspace, str(tab.id))
 
 
-def _once_ready(tab: Pane, prompt: str) -> Pane:
+def _shows_prompt(tab: Pane, harness: Harness) -> bool:
+    return (tab.heard == tab.run or not harness.prompt_comes_early) and bool(re.search(harness.prompt, read(tab)))
+
+
+def _once_ready(tab: Pane, harness: Harness | None) -> Pane:
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
         if tab.state == "exited":
@@ -73,7 +98,7 @@ def _once_ready(tab: Pane, prompt: str) -> Pane:
         if tab.asleep:
             sleeping.wake(tab)
         elif tab.state != "starting" and (
-            not prompt or tab.quiet_seconds >= _DIALOG_SECONDS or re.search(prompt, read(tab))
+            not harness or tab.quiet_seconds >= _DIALOG_SECONDS or _shows_prompt(tab, harness)
         ):
             return tab
         time.sleep(_POLL_SECONDS)

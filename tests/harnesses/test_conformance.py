@@ -1,5 +1,8 @@
 """What every harness must do, tried on its real package with no network."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from qcode import harnesses
@@ -43,3 +46,9 @@ def harness_processes(tab):
     """All but the container's first process and its child, the guest, the keeper and `ps` itself."""
     qcodes_own = ("/run/qcode/guest.zip", "sleep infinity", " cat", " ps -eo")
     return [line for line in tab.processes() if not any(part in line for part in qcodes_own)]
+
+
+def test_the_manual_records_the_versions_tested():
+    manual = (Path(__file__).parents[2] / "docs/harnesses.md").read_text()
+    for harness in map(harnesses.get, harnesses.ids()):
+        assert re.search(rf"^\| `{harness.id}` .* {harness.tested_version} \|", manual, re.MULTILINE)
