@@ -11,7 +11,7 @@ from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import UsageError
 from qcode.profiles import catalogue, lifecycle
-from qcode.profiles.model import Profile, with_harness
+from qcode.profiles.model import Profile, first_problem, with_harness
 from qcode.providers import catalogue as providers
 from qcode.text import _, one_line
 
@@ -46,6 +46,10 @@ def ask(
     titles = [(harnesses.get(harness_id).title, harness_id) for harness_id in harnesses.ids()]
     profile = with_harness(profile, questions.choose(_("Harness"), titles, profile.harness))
     profile = template_wizard.ask(adjust(profile))
+    # No later question could correct what a flag has set wrongly.
+    usual = replace(profile, name=profile.harness, account=harnesses.get(profile.harness).accounts[0])
+    if (problem := first_problem(usual)) and problem[0] in ("pin", "package", "step"):
+        raise UsageError(f"--{problem[0]} {problem[1]}")
     profile = _ask_account(profile, console)
     networks = [(_("Full"), "full"), (_("None: only a provider of your own can be reached"), "none")]
     profile = replace(profile, network=questions.choose(_("Network"), networks, profile.network))

@@ -40,8 +40,8 @@ def _plugins(name: str, repository: str, *plugins: tuple[str, str, int]) -> list
 _PARTS = [
     Part("settings", _("updaters and telemetry off"), 0),
     Part("graphify", _("a map of the code for the agent"), 200),
-    Part("oh-my-openagent", _("a large team of agents"), 470, TEAMS),
-    Part("oh-my-opencode-slim", _("a small team of agents"), 220, TEAMS),
+    Part("oh-my-openagent", _("a large team of agents"), 550, TEAMS),
+    Part("oh-my-opencode-slim", _("a small team of agents"), 300, TEAMS),
     *_plugins(
         "claude-plugins-official",
         "anthropics/claude-plugins-official",
@@ -65,9 +65,9 @@ _PARTS = [
     ),
     *_plugins("anthropic-agent-skills", "anthropics/skills", ("example-skills", _("Anthropic's example skills"), 20)),
     *_plugins("tui-design-marketplace", "gfargo/tui-design-skill", ("tui-design", _("designs terminal apps"), 1)),
-    *_plugins("accesslint", "accesslint/claude-marketplace", ("accesslint", _("checks web accessibility"), 100)),
+    *_plugins("accesslint", "accesslint/claude-marketplace", ("accesslint", _("checks web accessibility"), 35)),
     Part("rust", _("Rust, a C compiler, uv, jq and ssh"), 1200),
-    Part("chromium", _("a browser for tests"), 700),
+    Part("chromium", _("a browser for tests"), 860),
 ]
 PARTS = {part.id: part for part in _PARTS}
 

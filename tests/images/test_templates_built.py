@@ -1,4 +1,4 @@
-"""Templates and own additions, really built. scripts/build-templates builds the heavier ones."""
+"""Templates and own additions, really built. benchmarks/templates.py builds the heavier ones."""
 
 import json
 import shutil
