@@ -55,6 +55,7 @@ class GeminiCli(Harness):
             # It would delete conversations after 30 days.
             "general": {"sessionRetention": {"enabled": False}},
             "security": {"folderTrust": {"enabled": False}},
+            "hooksConfig": {"notifications": False},
             **hooks(_EVENTS),
         }
         if launch.signed_in:

@@ -120,10 +120,11 @@ def _store(target: Target, harness: str, answer: Sequence[object]) -> dict[str, 
 def _label_tabs(target: Target, conversations: Mapping[str, str], titles: Mapping[str, str]) -> None:
     for tab in panes.listed(target.workspace):
         if target_of(tab) == target:
-            if tab.run in conversations and tab.heard != tab.run:
-                panes.update(tab, heard=tab.run)
             conversation = conversations.get(tab.run, tab.conversation)
-            if conversation != tab.conversation:
-                panes.update(tab, conversation=conversation, title=titles.get(conversation, ""))
-            elif titles.get(conversation) and titles[conversation] != tab.title:
-                panes.update(tab, title=titles[conversation])
+            facts = {
+                "conversation": conversation,
+                "title": titles.get(conversation) or (tab.title if conversation == tab.conversation else ""),
+                "heard": tab.run if tab.run in conversations else tab.heard,
+            }
+            if changed := {fact: value for fact, value in facts.items() if value != getattr(tab, fact)}:
+                panes.update(tab, **changed)

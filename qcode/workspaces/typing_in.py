@@ -84,7 +84,12 @@ def _now(tab: Pane) -> Pane:
 
 
 def _shows_prompt(tab: Pane, harness: Harness) -> bool:
-    return (tab.heard == tab.run or not harness.prompt_comes_early) and bool(re.search(harness.prompt, read(tab)))
+    if harness.prompt_comes_early:
+        if tab.heard != tab.run or not re.search(harness.prompt, read(tab)):
+            return False
+        # The hook comes a moment before the screen says that it is still loading.
+        time.sleep(0 if tab.quiet_seconds > 1 else _SETTLE_SECONDS)
+    return bool(re.search(harness.prompt, read(tab)))
 
 
 def _once_ready(tab: Pane, harness: Harness | None) -> Pane:
