@@ -13,7 +13,8 @@ from qcode.engine.client import Engine, chosen_kind
 from qcode.errors import QcodeError, UsageError
 from qcode.host import ready
 from qcode.images import profile_images
-from qcode.profiles import catalogue, lifecycle, model, own, parts
+from qcode.logins import store as logins
+from qcode.profiles import catalogue, lifecycle, model, parts
 from qcode.profiles.model import Profile
 from qcode.profiles.systems import SYSTEMS
 from qcode.store.settings import Settings
@@ -78,7 +79,7 @@ def _with_fields(before: Profile, flags: dict[str, Any]) -> Profile:
 def _view(name: str, found: Profile | QcodeError) -> dict[str, Any]:
     if isinstance(found, QcodeError):
         stored = (field.name for field in dataclasses.fields(Profile))
-        unknown = dict.fromkeys([*stored, "parts", "image", "version", "holds", "missing", "warning"])
+        unknown = dict.fromkeys([*stored, "parts", "image", "version", "holds", "missing", "signed_in", "warning"])
         return unknown | {"name": name, "error": f"{found.message}. {found.hint}"}
     built = profile_images.recorded(chosen_kind(Settings()), found)
     fields = {field: v if isinstance(v, tuple) else v or None for field, v in dataclasses.asdict(found).items()}
@@ -88,6 +89,7 @@ def _view(name: str, found: Profile | QcodeError) -> dict[str, Any]:
         "version": built and built.version,
         "holds": built and built.parts,
         "missing": built and built.missing,
+        "signed_in": logins.is_signed_in(found) if found.needs_login else None,
         "warning": model.warning(found) or None,
         "error": None,
     }
@@ -104,8 +106,14 @@ def _remarks(view: dict[str, Any]) -> Iterator[str]:
         yield _("{name} holds {things}").format(name=view["name"], things=", ".join(held))
     if view["missing"]:
         yield "! " + _lacks(view["name"], view["missing"])
+    if view["signed_in"] is False:
+        yield _not_signed_in(view["name"])
     if view["warning"]:
         yield f"! {view['name']}: {view['warning']}"
+
+
+def _not_signed_in(name: str) -> str:
+    return _("To sign {name} in once for all workspaces:  qcode profile login {name}").format(name=name)
 
 
 def _lacks(name: str, missing: Sequence[str]) -> str:
@@ -151,6 +159,8 @@ def new(name: str | None, no_build: bool, yes: bool, **flags: Any) -> None:
     lifecycle.check(made)
     lifecycle.save(None if no_build else ready.engine(console), made, console)
     output.say(_("Made profile {name}. Use it:  qcode open . --profile {name}").format(name=made.name))
+    if made.needs_login:
+        output.say(_not_signed_in(made.name))
     _mention_missing(made)
 
 
@@ -213,6 +223,8 @@ def edit(name: str, no_build: bool, yes: bool, **flags: Any) -> None:
     engine = ready.engine(console) if builds else None
     lifecycle.save(engine, after, console)
     output.say(_("Saved profile {name}.").format(name=after.name))
+    if after.needs_login and not logins.is_signed_in(after):
+        output.say(_not_signed_in(after.name))
     if engine:
         _after_build(engine, after)
     _mention_open_tabs(after)
@@ -239,7 +251,6 @@ def rm(name: str, yes: bool) -> None:
     name = catalogue.locate(name).stem
     Console(yes).insist(_("Remove profile {name}, with its logins, conversations and additions?").format(name=name))
     lifecycle.remove(name)
-    own.remove(name)
     output.say(_("Removed {name}.").format(name=name))
 
 

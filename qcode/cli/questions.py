@@ -31,7 +31,7 @@ def choose(question: str, options: Sequence[tuple[str, T]], default: T | None = 
     search = search or len(options) > _LONG_LIST
     choices = [questionary.Choice(label, value=index) for index, (label, _value) in enumerate(options)]
     start = next((choice for choice, (_label, value) in zip(choices, options, strict=True) if value == default), None)
-    index: int = _ask(
+    index: int = ask(
         questionary.select,
         question,
         choices,
@@ -53,20 +53,18 @@ def text(question: str, default: str = "", check: Callable[[str], object] = str)
             return one_line(error.message)
         return True
 
-    return str(
-        _ask(questionary.text, question, default=default, validate=validate, validate_while_typing=False)
-    ).strip()
+    return str(ask(questionary.text, question, default=default, validate=validate, validate_while_typing=False)).strip()
 
 
 def secret(question: str) -> str:
-    return str(_ask(questionary.password, question))
+    return str(ask(questionary.password, question))
 
 
 def confirm(question: str, *, default: bool = False) -> bool:
-    return bool(_ask(questionary.confirm, one_line(question, 400), default=default, auto_enter=False))
+    return bool(ask(questionary.confirm, one_line(question, 400), default=default, auto_enter=False))
 
 
-def _ask(kind: Callable[..., questionary.Question], *arguments: Any, **options: Any) -> Any:
+def ask(kind: Callable[..., questionary.Question], *arguments: Any, **options: Any) -> Any:
     question = kind(*arguments, style=_STYLE, output=create_output(sys.stderr), **options)
     escape = KeyBindings()
 

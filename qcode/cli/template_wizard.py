@@ -52,11 +52,11 @@ def _ask_parts(profile: Profile) -> list[str]:
         return len(parts.teams(ticked)) < 2 or _("Keep one team at most.")
 
     instruction = _("(Space switches, Enter goes on; sizes are rough)")
-    return list(questions._ask(questionary.checkbox, _("Parts"), choices, validate=validate, instruction=instruction))
+    return list(questions.ask(questionary.checkbox, _("Parts"), choices, validate=validate, instruction=instruction))
 
 
 def _ask_system(profile: Profile) -> str:
     problems = {name: model.system_problem(replace(profile, os=name)) for name in SYSTEMS}
     choices = [questionary.Choice(SYSTEMS[name].title, name, disabled=why or None) for name, why in problems.items()]
     start = DEFAULT if problems[profile.os] else profile.os
-    return str(questions._ask(questionary.select, _("System"), choices, default=start, instruction=" "))
+    return str(questions.ask(questionary.select, _("System"), choices, default=start, instruction=" "))

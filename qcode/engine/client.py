@@ -1,5 +1,6 @@
 """Running the engine's command line with the options that work on this host."""
 
+import contextlib
 import os
 import subprocess
 from dataclasses import dataclass
@@ -7,6 +8,8 @@ from dataclasses import dataclass
 from qcode.errors import QcodeError, UsageError
 from qcode.store.settings import ENGINES, Settings
 from qcode.text import _
+
+_LISTING_RETRIES = 2
 
 
 class EngineError(QcodeError):
@@ -44,6 +47,13 @@ class Engine:
     def command(self, *arguments: str) -> list[str]:
         runtime = ["--runtime", self.runtime] if self.is_podman and self.runtime else []
         return [self.kind, *runtime, *arguments]
+
+    def listing(self, *arguments: str) -> str:
+        """Like `run`, and asks again: Podman 4 fails a whole listing when something in it is removed meanwhile."""
+        for _attempt in range(_LISTING_RETRIES):
+            with contextlib.suppress(EngineError):
+                return self.run(*arguments)
+        return self.run(*arguments)
 
     def run(self, *arguments: str, timeout: float = 120) -> str:
         """The command's output. It has a session of its own, so Ctrl+C cannot cut the engine off half way."""

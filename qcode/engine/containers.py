@@ -106,7 +106,7 @@ def owned(
 ) -> list[str]:
     """Names of this installation's containers."""
     filters = names.label_filters(names.labels(workspace, profile))
-    return engine.run("ps", *([] if running else ["--all"]), "--format={{.Names}}", *filters).split()
+    return engine.listing("ps", *([] if running else ["--all"]), "--format={{.Names}}", *filters).split()
 
 
 def stop(engine: Engine, containers: Sequence[str]) -> None:

@@ -36,7 +36,7 @@ def tag(engine: Engine, image: str, name: str) -> None:
 
 
 def tagged(engine: Engine, prefix: str) -> list[str]:
-    listed = engine.run("images", "--format={{.Repository}}:{{.Tag}}").split()
+    listed = engine.listing("images", "--format={{.Repository}}:{{.Tag}}").split()
     return sorted({image for image in listed if image.startswith(prefix)})
 
 

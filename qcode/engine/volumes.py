@@ -15,7 +15,7 @@ def ensure(engine: Engine, name: str, labels: dict[str, str]) -> None:
 def owned(engine: Engine, workspace: str | None = None, profile: str | None = None) -> list[str]:
     # One filter at a time: Podman 4 takes several label filters on volumes as alternatives.
     matches = [
-        set(engine.run("volume", "ls", "--quiet", label_filter).split())
+        set(engine.listing("volume", "ls", "--quiet", label_filter).split())
         for label_filter in names.label_filters(names.labels(workspace, profile))
     ]
     return sorted(set.intersection(*matches))

@@ -17,16 +17,8 @@ from qcode.workspaces.containers import Place
 MAX_KEY_LENGTH = 8192
 
 
-def needs_login(profile: Profile) -> bool:
-    return profile.account not in ("provider", "free")
-
-
-def is_signed_in(profile: Profile) -> bool:
-    return bool(store.load(profile).login.grants)
-
-
 def check_has_login(profile: Profile) -> None:
-    if not needs_login(profile):
+    if not profile.needs_login:
         raise QcodeError(
             _('profile "{name}" has the account "{account}", which needs no sign-in').format(**vars(profile)),
             _("To change that:  qcode profile edit {name}").format(name=profile.name),
@@ -52,7 +44,7 @@ def held_in(place: Place, reporter: Reporter) -> Grants:
 
 def sign_in(profile: Profile, grants: Grants) -> None:
     if not grants:
-        stays = _("The earlier login stays. ") if is_signed_in(profile) else ""
+        stays = _("The earlier login stays. ") if store.is_signed_in(profile) else ""
         raise QcodeError(
             _("{harness} has left no login, so the sign-in was not completed").format(
                 harness=harnesses.get(profile.harness).title

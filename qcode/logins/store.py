@@ -36,6 +36,10 @@ def load(profile: Profile) -> Kept:
     return _read(documents.read(file(profile.name)), profile)
 
 
+def is_signed_in(profile: Profile) -> bool:
+    return bool(load(profile).login.grants)
+
+
 def sign_in(profile: Profile, grants: Grants) -> None:
     """Logins to other services stay."""
     with _edit(profile) as table:

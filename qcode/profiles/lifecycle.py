@@ -7,7 +7,7 @@ from qcode.errors import QcodeError, UsageError
 from qcode.history import cache
 from qcode.images import profile_images
 from qcode.logins import store as logins
-from qcode.profiles import catalogue, model
+from qcode.profiles import catalogue, model, own
 from qcode.profiles.model import Profile
 from qcode.providers import catalogue as providers
 from qcode.reporting import Reporter
@@ -72,4 +72,5 @@ def remove(name: str) -> None:
         profile_images.forget(engine, path.stem)
     logins.forget(path.stem)
     cache.forget_profile(path.stem)
+    own.remove(path.stem)
     path.unlink()

@@ -53,6 +53,10 @@ class Profile:
         return tuple(part for part in self.parts if part != "settings")
 
     @property
+    def needs_login(self) -> bool:
+        return self.account not in ("provider", "free")
+
+    @property
     def instructs_workspace(self) -> bool:
         return parts.TEMPLATES[self.template].instructs_workspace
 

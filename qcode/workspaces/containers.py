@@ -17,16 +17,10 @@ from qcode.text import _
 from qcode.tmux.panes import Pane
 from qcode.workspaces import folders, usage
 from qcode.workspaces.catalogue import Workspace
+from qcode.workspaces.surroundings import ADD_USER, open_network
 
 _FINGERPRINT = "qcode.fingerprint"
-
-# Programs fail without a passwd entry for their uid, and the person's is rarely in the image.
-_MAIN_PROCESS = f"""
-uid=$(id -u) gid=$(id -g)
-grep -q "^[^:]*:[^:]*:$uid:" /etc/passwd || echo "qcode:x:$uid:$gid::{layout.HOME}:/bin/bash" >> /etc/passwd
-grep -q "^[^:]*:[^:]*:$gid:" /etc/group || echo "qcode:x:$gid:" >> /etc/group
-exec sleep infinity
-"""
+_MAIN_PROCESS = ADD_USER + "exec sleep infinity\n"
 
 
 @dataclass(frozen=True)
@@ -43,11 +37,7 @@ class Place:
 
     @property
     def network(self) -> str:
-        if self.profile and self.profile.network != "full":
-            return "none"
-        if self.engine.private_network:
-            return "private"
-        return "host" if Settings().flag("containers.host-network") else "none"
+        return "none" if self.profile and self.profile.network != "full" else open_network(self.engine)
 
     def holds(self, tab: Pane) -> bool:
         return tab.alive and Target(tab.engine, tab.workspace, tab.profile or None) == self.target

@@ -146,6 +146,7 @@ def test_keys_are_kept_privately_and_bad_ones_change_nothing(cli):
     assert "--service" in cli("profile", "login", "day", "--key-stdin", stdin="sk-1", status=2).stderr
     for service in ("openai", "Anthropic "):
         cli("profile", "login", "day", "--key-stdin", "--service", service, stdin=f"\ufeffsk-{service}\r\n")
+    assert cli.json("profile", "show", "day")["signed_in"] is True
     before = store.file("day").read_text()
     assert "sk-openai" in before and "sk-Anthropic" in before
     assert stat.S_IMODE(store.file("day").stat().st_mode) == 0o600
