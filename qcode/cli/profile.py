@@ -29,7 +29,10 @@ _FIELD_OPTIONS = [
     click.option("--account", type=parameters.Word(model.ACCOUNTS), help=_("How it reaches a model.")),
     click.option("--provider", metavar="TAG", shell_complete=parameters.providers, help=_("A provider of your own.")),
     click.option("--model", help=_("The provider's model.")),
+    click.option("--lineup", metavar="NAME", help=_("One of the provider's lineups, in place of a model.")),
+    click.option("--budget", metavar="AMOUNT", help=_("A day's spending: 5usd, or tokens such as 2m; 0 for none.")),
     click.option("--network", type=parameters.Word(model.NETWORKS), help=_("What the container can reach.")),
+    click.option("--allow", metavar="DOMAIN", multiple=True, help=_("Add to its allowlist. May be repeated.")),
     click.option("--assets", type=parameters.Word(model.ACCESS), help=_("Whether it can write to /assets.")),
     click.option("--cpus", metavar="N", type=float, help=_("Processors it may use; 0 for no limit.")),
     click.option("--memory", metavar="SIZE", help=_("Memory it may use, such as 4g; 0 for no limit.")),
@@ -66,13 +69,18 @@ def _with_fields(before: Profile, flags: dict[str, Any]) -> Profile:
     }
     if "harness" in given:
         before = model.with_harness(before, harnesses.get(given.pop("harness")).id)
-    if given.get("memory") == "0":
-        given["memory"] = ""
+    given |= {field: "" for field in ("memory", "budget") if given.get(field) == "0"}
+    if added := given.pop("allow", ()):
+        given["allow"] = tuple(dict.fromkeys((*before.allow, *(entry.strip().lower() for entry in added))))
+        if given.setdefault("network", "allowlist") != "allowlist":
+            raise UsageError(_("--allow goes with --network allowlist"))
+    if given.keys() & {"model", "lineup"}:
+        given = {"model": "", "lineup": ""} | given
     if given.keys() & {"provider", "model"}:
         if given.setdefault("account", "provider") != "provider":
-            raise UsageError(_("--provider and --model go with --account provider"))
+            raise UsageError(_("--provider, --model and --lineup go with --account provider"))
     elif given.get("account", "provider") != "provider":
-        given |= {"provider": "", "model": ""}
+        given |= {"provider": "", "model": "", "lineup": "", "budget": given.get("budget", "")}
     return dataclasses.replace(before, **given)
 
 

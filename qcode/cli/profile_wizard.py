@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 from qcode import harnesses
-from qcode.cli import questions, template_wizard
+from qcode.cli import network_wizard, questions, template_wizard
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import UsageError
@@ -51,8 +51,7 @@ def ask(
     if (problem := first_problem(usual)) and problem[0] in ("pin", "package", "step"):
         raise UsageError(f"--{problem[0]} {problem[1]}")
     profile = _ask_account(profile, console)
-    networks = [(_("Full"), "full"), (_("None: only a provider of your own can be reached"), "none")]
-    profile = replace(profile, network=questions.choose(_("Network"), networks, profile.network))
+    profile = network_wizard.ask(profile)
     access = [(_("Read-only"), "ro"), (_("Writable"), "rw")]
     profile = replace(profile, assets=questions.choose(_("Assets folder"), access, profile.assets))
     # The name is asked last, so the other answers are checked under a name that is sure to pass.

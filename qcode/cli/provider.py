@@ -7,6 +7,7 @@ from qcode.cli.console import Console
 from qcode.errors import UsageError
 from qcode.profiles import catalogue as profiles
 from qcode.providers import catalogue
+from qcode.providers.kinds import KINDS
 from qcode.text import _
 
 
@@ -27,7 +28,7 @@ def provider(ctx: click.Context) -> None:
     )
 )
 @click.argument("tag")
-@click.option("--kind", type=parameters.Word(catalogue.KINDS), default="custom", help=_("The kind of service."))
+@click.option("--kind", type=parameters.Word(KINDS), default="custom", help=_("The kind of service."))
 @click.option("--url", required=True, help=_("Its address."))
 @click.option("--key-stdin", is_flag=True, help=_("Read its key from standard input."))
 @parameters.yes

@@ -69,6 +69,7 @@ class Harness(ABC):
     tested_version: str
     node: tuple[int, int]  # the oldest that runs it
     runs_on_musl = True
+    wire_shape = "chat"  # what it speaks to a provider: messages, chat, responses or gemini
 
     accounts: tuple[str, ...]  # the usual one first
     closed_accounts: tuple[str, ...] = ()  # no longer offered, though older profiles may have them

@@ -21,6 +21,7 @@ class ClaudeCode(Harness):
     package = "@anthropic-ai/claude-code"
     tested_version = "2.1.358"
     node = (18, 0)
+    wire_shape = "messages"
 
     accounts = ("subscription", "api-key", "provider")
     login_files = (_CREDENTIALS, _STATE)

@@ -21,6 +21,7 @@ class Codex(Harness):
     package = "@openai/codex"
     tested_version = "0.177.3"
     node = (16, 0)
+    wire_shape = "responses"
 
     accounts = ("subscription", "api-key", "provider")
     login_files = (_AUTH,)

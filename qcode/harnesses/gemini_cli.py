@@ -20,6 +20,7 @@ class GeminiCli(Harness):
     tested_version = "0.72.0"
     node = (20, 0)
     runs_on_musl = False
+    wire_shape = "gemini"
 
     accounts = ("api-key", "provider")
     closed_accounts = ("subscription",)

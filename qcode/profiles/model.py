@@ -6,13 +6,14 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from qcode import harnesses
-from qcode.profiles import own, parts
+from qcode.network import allowlist
+from qcode.profiles import budget, own, parts
 from qcode.profiles.systems import SYSTEMS
 from qcode.store.ids import is_id
 from qcode.text import _, printable
 
 ACCOUNTS = ("free", "subscription", "api-key", "provider")
-NETWORKS = ("full", "none")
+NETWORKS = ("full", "allowlist", "none")
 ACCESS = ("ro", "rw")
 
 _MEMORY = re.compile(r"(\d+(?:\.\d+)?) ?([kmg])i?b?")
@@ -42,6 +43,9 @@ class Profile:
     without: tuple[str, ...] = ()  # the template's parts that are switched off
     packages: tuple[str, ...] = ()
     steps: tuple[str, ...] = ()
+    lineup: str = ""  # in place of a model
+    budget: str = ""
+    allow: tuple[str, ...] = ()  # what the allowlist lets through
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -138,7 +142,19 @@ def first_problem(profile: Profile) -> tuple[str, str] | None:
             _("must be another for a profile with packages or steps"),
         ),
         ("provider", bool(profile.provider) or not on_provider, _("is needed when the account is a provider")),
-        ("model", bool(profile.model) or not on_provider, _("is needed when the account is a provider")),
+        (
+            "model",
+            bool(profile.model or profile.lineup) or not on_provider,
+            _("is needed, or a lineup, when the account is a provider"),
+        ),
+        ("lineup", not (profile.model and profile.lineup), _("cannot stand beside a model")),
+        ("budget", not profile.budget or on_provider, _("needs a provider of your own, whose tokens qcode can count")),
+        (
+            "budget",
+            not profile.budget or bool(budget.parse(profile.budget)),
+            _("must be dollars or tokens a day, such as 5usd, 2.50usd, 800k or 2m"),
+        ),
+        ("allow", not allowlist.problem(profile.allow), allowlist.problem(profile.allow)),
         ("model", profile.model.isprintable(), _("must be printable text")),
         ("cpus", math.isfinite(profile.cpus) and profile.cpus >= 0, _("must be 0, for no limit, or more")),
         (

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 from qcode.errors import QcodeError, UsageError
 from qcode.profiles.model import Profile
+from qcode.providers.kinds import KINDS
 from qcode.store import documents, paths
 from qcode.text import _
 
-KINDS = ("custom",)
 MAX_KEY_LENGTH = 8192
 _TAG = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,23}")
 
@@ -21,6 +21,12 @@ class Provider:
     kind: str
     base: str
     key: str = field(default="", repr=False)
+    key_command: str = ""
+
+    def root(self, shape: str) -> str | None:
+        """The address below which it answers this wire shape, if it does."""
+        path = KINDS[self.kind].roots.get(shape)
+        return path and self.base + path
 
 
 def file() -> Path:
@@ -29,7 +35,13 @@ def file() -> Path:
 
 def listed() -> list[Provider]:
     return [
-        Provider(row.text("tag"), row.text("kind").lower(), row.text("base").rstrip("/"), row.text("key", ""))
+        Provider(
+            row.text("tag"),
+            row.choice("kind", KINDS),
+            row.text("base").rstrip("/"),
+            row.text("key", ""),
+            row.text("key-command", ""),
+        )
         for row in documents.read(file()).tables("provider")
     ]
 

@@ -12,6 +12,8 @@ from qcode.text import _
 
 MAX_BODY_BYTES = 64 * 2**20
 
+HOP_BY_HOP = {b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"content-length"}
+
 Headers = Iterable[tuple[bytes, bytes]]
 
 
@@ -21,6 +23,13 @@ class Refusal(Exception):
     def __init__(self, status: int, message: str) -> None:
         super().__init__(message)
         self.status = status
+
+    def as_answer(self) -> tuple[int, list[tuple[bytes, bytes]], bytes]:
+        """In a form that clients of every wire shape show to the person."""
+        kind = "api_error" if self.status >= 500 else "invalid_request_error"
+        error = {"type": kind, "code": self.status, "message": f"qcode: {self}"}
+        body = json.dumps({"type": "error", "error": error}).encode()
+        return self.status, [(b"content-type", b"application/json")], body
 
 
 class Exchange:
@@ -56,7 +65,7 @@ class Exchange:
         await self._send(h11.Response(status_code=status, headers=list(headers)))
 
     async def write(self, data: bytes) -> None:
-        if self.method != "HEAD":
+        if data and self.method != "HEAD":
             await self._send(h11.Data(data=data))
 
     async def finish(self) -> None:
@@ -66,13 +75,6 @@ class Exchange:
         await self.begin(status, [*headers, (b"content-length", b"%d" % len(body))])
         await self.write(body)
         await self.finish()
-
-    async def refuse(self, refusal: Refusal) -> None:
-        """In a form that clients of every wire shape show to the person."""
-        kind = "api_error" if refusal.status >= 500 else "invalid_request_error"
-        error = {"type": kind, "code": refusal.status, "message": f"qcode: {refusal}"}
-        body = json.dumps({"type": "error", "error": error}).encode()
-        await self.answer(refusal.status, [(b"content-type", b"application/json")], body)
 
     async def client_gone(self) -> None:
         """Returns when the client hangs up, or sends more than a patient client would."""
@@ -105,9 +107,9 @@ async def serve(stream: Stream, handle: Callable[[Exchange], Awaitable[None]]) -
             await _until_hung_up(exchange, handle)
         except h11.RemoteProtocolError as error:
             with contextlib.suppress(h11.LocalProtocolError):
-                await exchange.refuse(Refusal(400, str(error)))
+                await exchange.answer(*Refusal(400, str(error)).as_answer())
         except Refusal as refusal:
-            await exchange.refuse(refusal)
+            await exchange.answer(*refusal.as_answer())
         if connection.states != {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
             return
         connection.start_next_cycle()

@@ -1,101 +1,155 @@
 """Carrying a harness's model requests to its profile's provider, adding the key on the way."""
 
-import json
-import re
-from urllib.parse import parse_qsl, quote
+import asyncio
+import contextlib
+import logging
+import os
+import time
+from collections.abc import Callable
+from pathlib import Path
 
 import httpx
 
 from qcode.errors import QcodeError
+from qcode.link.target import Target
 from qcode.profiles import catalogue as profiles
-from qcode.providers import catalogue
+from qcode.profiles.model import Profile
+from qcode.providers import answers, catalogue, fallback, keys, ledger, requests, routes, transport
+from qcode.providers.answers import Failure
 from qcode.providers.catalogue import Provider
 from qcode.providers.http_server import Exchange, Refusal
+from qcode.providers.metering import Meter, Tokens
+from qcode.providers.models import Model
+from qcode.providers.requests import Asked
+from qcode.providers.routes import Route
+from qcode.store.settings import Settings
 from qcode.text import _
 
-_MODEL_IN_BODY = ("/v1/messages", "/v1/messages/count_tokens", "/v1/chat/completions", "/v1/responses")
-_MODEL_IN_PATH = re.compile(r"/v1beta/models/.+:(generateContent|streamGenerateContent|countTokens)")
-_MODEL_LISTS = ("/v1/models", "/v1beta/models")
-
-_HOP_BY_HOP = {b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"content-length"}
-_KEY_HEADERS = {b"authorization", b"x-api-key", b"api-key", b"x-goog-api-key", b"proxy-authorization", b"cookie"}
-_NOT_SENT = _HOP_BY_HOP | _KEY_HEADERS | {b"host", b"expect", b"accept-encoding", b"content-encoding"}
-_NOT_RETURNED = _HOP_BY_HOP | {b"content-encoding", b"set-cookie"}
-_MAX_ERROR_BYTES = 2**20
+log = logging.getLogger(__name__)
 
 
 class Relay:
-    def __init__(self) -> None:
-        # A model may think for minutes before its first byte; the harness decides when to give up.
+    def __init__(self, notify: Callable[[str, str], None], clock: Callable[[], float] = time.monotonic) -> None:
+        """`notify` is given a workspace and a notice for its status line."""
+        # A model may think for minutes; the harness decides when to give up.
         self._client = httpx.AsyncClient(
-            timeout=httpx.Timeout(None, connect=15), limits=httpx.Limits(max_connections=None)
+            timeout=httpx.Timeout(None, connect=transport.CONNECT_SECONDS),
+            limits=httpx.Limits(max_connections=None),
+            **transport.OPTIONS,
         )
+        self._notify = notify
+        self._failures = fallback.Failures(clock)
+        self._spending = ledger.Spending()
+        self._routes: dict[str, tuple[Path, object, Profile, Route]] = {}
+        self._keys: dict[Provider, asyncio.Future[str]] = {}
 
-    async def handle(self, profile_name: str, exchange: Exchange) -> None:
+    async def handle(self, target: Target, exchange: Exchange) -> None:
+        asked = requests.understand(exchange)
         try:
-            profile = profiles.load(profile_name)
-            if profile.account != "provider":
-                raise Refusal(403, _('profile "{name}" does not use a provider').format(name=profile_name))
-            provider = catalogue.used_by(profile)
+            profile, route = self._route(target.profile or "")
+            key = await self._key(route.provider)
         except QcodeError as error:
             raise Refusal(400, f"{error.message}. {error.hint}") from error
+        if asked.wants_answer:
+            self._check_budget(target, profile)
+        steps = {step.id: step for step in route.steps}
+        # A count or a list says nothing about a step, so it goes to the first and no further.
+        order = self._failures.order(route.provider.tag, list(steps))[: None if asked.wants_answer else 1]
+        failures: list[Failure] = []
+        for model, following in zip(order, [*order[1:], None], strict=True):
+            patience = Settings().value("relay.answer-seconds") if following and asked.streams else 0
+            if not (failure := await self._ask(target, asked, route, steps[model], key, int(patience) or None)):
+                return
+            if failure.status == 401:
+                self._keys.pop(route.provider, None)
+            if not (asked.wants_answer and fallback.another_step_may_work(failure.status, failure.body, model)):
+                failures = [failure]
+                break
+            failures.append(failure)
+            self._failures.note(route.provider.tag, model)
+            if following:
+                notice = _("{lineup}: {model} answered {status}, now {next}").format
+                self._notify(
+                    target.workspace, notice(lineup=route.lineup, model=model, status=failure.status, next=following)
+                )
+        # A harness waits and tries again after "busy", which is the most that can still help.
+        await exchange.answer(*next((each for each in failures if fallback.is_busy(each.status)), failures[-1]))
+
+    async def _ask(
+        self, target: Target, asked: Asked, route: Route, step: Model, key: str, patience: int | None
+    ) -> Failure | None:
+        """None once the answer has been passed on."""
+        tag, response = route.provider.tag, None
         try:
-            response = await self._client.send(_upstream(exchange, provider, profile.model), stream=True)
-        except httpx.HTTPError as error:
-            problem = _('provider "{tag}" does not answer: {words}')
-            raise Refusal(502, problem.format(tag=provider.tag, words=type(error).__name__)) from error
+            async with asyncio.timeout(patience):
+                response = await self._client.send(requests.upstream(asked, route.provider, step.id, key), stream=True)
+                if response.is_redirect:
+                    raise Refusal(502, _('provider "{tag}" redirects elsewhere; correct its address').format(tag=tag))
+                if not response.is_success:
+                    return await answers.failure(response, key)
+            await self._pass_on(target, asked, tag, step, response, key)
+        except (httpx.HTTPError, TimeoutError) as error:
+            problem = _('provider "{tag}" does not answer: {words}').format(tag=tag, words=type(error).__name__)
+            return Failure(*Refusal(504 if isinstance(error, TimeoutError) else 502, problem).as_answer())
+        finally:
+            if response:
+                await response.aclose()
+        return None
+
+    async def _pass_on(
+        self, target: Target, asked: Asked, tag: str, step: Model, response: httpx.Response, key: str
+    ) -> None:
+        meter = Meter(asked.shape, streamed="event-stream" in response.headers.get("content-type", ""))
         try:
-            await _pass_on(response, exchange, provider)
+            await asked.exchange.begin(response.status_code, answers.headers(response, key))
+            async for piece in answers.pieces(response, key):
+                meter.feed(piece)
+                await asked.exchange.write(piece)
         except httpx.HTTPError as error:
             raise ConnectionResetError("the provider broke off") from error
         finally:
-            await response.aclose()
+            if asked.wants_answer:
+                self._record(target, tag, step, meter.tokens(len(asked.exchange.body)))
+        await asked.exchange.finish()
+
+    def _record(self, target: Target, tag: str, step: Model, tokens: Tokens) -> None:
+        who = ledger.today(), target.workspace, target.profile or "", tag, step.id
+        counts = tokens.input, tokens.cached, tokens.output
+        try:
+            self._spending.record(ledger.Entry(*who, *counts, ledger.cost_of(tokens, step), tokens.estimated))
+        except OSError as error:
+            log.warning("usage was not recorded: %s", error)
+
+    def _check_budget(self, target: Target, profile: Profile) -> None:
+        try:
+            self._spending.check(profile)
+        except QcodeError as error:
+            self._notify(target.workspace, error.message)
+            raise Refusal(402, f"{error.message}. {error.hint}") from error
+
+    def _route(self, name: str) -> tuple[Profile, Route]:
+        """Read again only when a file has changed: hundreds of models take longer to parse than a request to carry."""
+        if (known := self._routes.get(name)) and known[1] == _stamp(known[0]):
+            return known[2:]
+        path = profiles.locate(name)
+        stamp, profile = _stamp(path), profiles.read(path)
+        if profile.account != "provider":
+            raise Refusal(403, _('profile "{name}" does not use a provider').format(name=name))
+        self._routes[name] = path, stamp, profile, routes.of(profile)
+        return self._routes[name][2:]
+
+    async def _key(self, provider: Provider) -> str:
+        """A key from a command is kept in memory until the provider refuses it."""
+        if provider not in self._keys:
+            self._keys[provider] = asyncio.ensure_future(asyncio.to_thread(keys.fetch, provider))
+        try:
+            return await asyncio.shield(self._keys[provider])
+        except QcodeError:
+            self._keys.pop(provider, None)
+            raise
 
 
-def _upstream(exchange: Exchange, provider: Provider, model: str) -> httpx.Request:
-    path, _mark, query = exchange.target.partition("?")
-    body = b""
-    if exchange.method == "POST" and path in _MODEL_IN_BODY:
-        body = _with_model(exchange.body, model)
-    elif exchange.method == "POST" and (action := _MODEL_IN_PATH.fullmatch(path)):
-        path, body = f"/v1beta/models/{quote(model)}:{action[1]}", exchange.body
-    elif exchange.method != "GET" or path not in _MODEL_LISTS:
-        raise Refusal(404, _("only model requests and the model list are carried"))
-    headers = [header for header in exchange.headers if header[0] not in _NOT_SENT]
-    if key := provider.key.encode():
-        headers.append((b"authorization", b"Bearer " + key))
-        if path.startswith("/v1beta/"):
-            headers.append((b"x-goog-api-key", key))
-        elif path.startswith("/v1/messages"):
-            headers.append((b"x-api-key", key))
-    parameters = tuple((name, value) for name, value in parse_qsl(query) if name != "key")
-    return httpx.Request(exchange.method, provider.base + path, params=parameters, headers=headers, content=body)
-
-
-def _with_model(body: bytes, model: str) -> bytes:
-    try:
-        return json.dumps(json.loads(body) | {"model": model}).encode()
-    except (ValueError, TypeError, RecursionError) as error:
-        raise Refusal(400, _("the request is not a JSON object")) from error
-
-
-async def _pass_on(response: httpx.Response, exchange: Exchange, provider: Provider) -> None:
-    if 300 <= response.status_code < 400:
-        raise Refusal(502, _('provider "{tag}" redirects elsewhere; correct its address').format(tag=provider.tag))
-
-    def without_key(data: bytes) -> bytes:
-        return data.replace(provider.key.encode(), b"[key]") if provider.key else data
-
-    headers = [(name, without_key(value)) for name, value in response.headers.raw if name.lower() not in _NOT_RETURNED]
-    if response.is_success:
-        await exchange.begin(response.status_code, headers)
-        async for piece in response.aiter_bytes():
-            await exchange.write(piece)
-        await exchange.finish()
-        return
-    # Errors often repeat the key that they refuse.
-    body = b""
-    async for piece in response.aiter_bytes():
-        if len(body := body + piece) > 2 * _MAX_ERROR_BYTES:
-            break
-    await exchange.answer(response.status_code, headers, without_key(body)[:_MAX_ERROR_BYTES])
+def _stamp(profile_file: Path) -> object:
+    with contextlib.suppress(OSError):
+        return [(s.st_ino, s.st_mtime_ns, s.st_size) for s in map(os.stat, (profile_file, catalogue.file()))]
+    return object()

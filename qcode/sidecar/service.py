@@ -19,6 +19,8 @@ from qcode.sidecar.control import Control, Operation
 from qcode.sidecar.events import Events
 from qcode.sidecar.links import Links
 from qcode.sidecar.logins import Logins
+from qcode.sidecar.network import Network
+from qcode.sidecar.notices import Notices
 from qcode.sidecar.saving import Saving
 from qcode.sidecar.sweeper import sweep
 from qcode.store.settings import Settings
@@ -43,6 +45,8 @@ class Sidecar:
         self._links = Links(self._serve, self._link_made, self._link_lost)
         self._logins = Logins(self._links)
         self._history = history.History(self._links)
+        self._network = Network(self._links)
+        self._notices = Notices()
         self._saving = Saving()
         self._events = Events(lambda: self._tabs, {kind: [self._history.heard] for kind in history.EVENTS})
         operations: dict[str, Operation] = {
@@ -52,6 +56,7 @@ class Sidecar:
             "another_shell": self._another_shell,
             **self._logins.operations,
             **self._history.operations,
+            **self._network.operations,
         }
         self._control = Control(operations, self._review)
         self._tabs: list[Pane] = []
@@ -138,6 +143,7 @@ class Sidecar:
             await sweep(await self._links.get(target))
 
     def _link_made(self, target: Target, link: Link) -> None:
+        self._spawn(self._network.follow(target, link))
         if target.profile:
             self._spawn(self._logins.follow(target, link))
             self._spawn(self._history.follow(target, link))
@@ -200,7 +206,9 @@ class Sidecar:
         if service == "relay" and target.profile:
             from qcode.providers import http_server
 
-            await http_server.serve(stream, functools.partial(self._relay.handle, target.profile))
+            await http_server.serve(stream, functools.partial(self._relay.handle, target))
+        elif service == "proxy" and target.profile:
+            await self._network.serve_proxy(target, stream)
         elif service == "event" and target.profile:
             await self._events.serve(target, stream)
 
@@ -209,7 +217,7 @@ class Sidecar:
         # Loaded at first use: httpx would slow every start.
         from qcode.providers.relay import Relay
 
-        return Relay()
+        return Relay(self._notices.post)
 
 
 async def _in_own_thread(work: Callable[[], None]) -> None:

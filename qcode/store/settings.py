@@ -36,6 +36,7 @@ SETTINGS = {
     "containers.host-network": Setting(
         False, _("Where the engine has no private network, share this machine's, loopback included")
     ),
+    "relay.answer-seconds": Setting(90, _("How long a lineup waits for a step to begin its answer; 0 for ever")),
     "icons": Setting("auto", _("Marks in the status line"), ("auto", "nerd", "unicode", "ascii")),
     "image.base": Setting("", _('A Debian image to build on, or "debian-packages" to make one here')),
     "image.debian-mirror": Setting("", _("The mirror that a base made from Debian's packages comes from")),

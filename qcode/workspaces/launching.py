@@ -21,15 +21,15 @@ _SHELL_TITLES = {"busy": "^shell working$", "idle": "^shell idle$"}
 
 def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False) -> Launch:
     """Put the harness's settings in place, which also brings the link and the relay up."""
-    from qcode.providers import catalogue as providers
+    from qcode.providers import routes
     from qcode.workspaces import furnishing, home_settings
 
     profile = place.profile
     assert profile
     relay = None
     if profile.account == "provider":
-        providers.used_by(profile)
-        relay = Relay(f"http://127.0.0.1:{place.target.relay_port}", profile.model)
+        route = routes.of(profile)
+        relay = Relay(f"http://127.0.0.1:{place.target.relay_port}", route.name, route.window)
     harness = harnesses.get(profile.harness)
     if warning := model.warning(profile):
         reporter.note(warning)

@@ -3,24 +3,26 @@
 import asyncio
 import functools
 import threading
+import time
 from concurrent.futures import Future
 from contextlib import contextmanager
 
 import httpx
 
 from qcode.guest.streams import splice
+from qcode.link.target import Target
 from qcode.providers import http_server
 from qcode.providers.relay import Relay
 from tests.support.linked import linked
 
 
 @contextmanager
-def relayed(profile):
+def relayed(profile, notify=lambda workspace, text: None, clock=time.monotonic, workspace="proj"):
     """Yields an HTTP client."""
     started = Future()
 
     async def run():
-        handle = functools.partial(Relay().handle, profile)
+        handle = functools.partial(Relay(notify, clock).handle, Target("podman", workspace, profile))
         async with linked(lambda service, stream: http_server.serve(stream, handle)) as guest:
             server = await asyncio.start_server(lambda *ends: splice(guest.open("relay"), *ends), "127.0.0.1")
             over = asyncio.Event()

@@ -1,0 +1,8 @@
+"""qcode lineup."""
+
+import click
+
+
+@click.group()
+def lineup() -> None:
+    pass

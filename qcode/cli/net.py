@@ -1,0 +1,8 @@
+"""qcode net."""
+
+import click
+
+
+@click.group()
+def net() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""qcode port."""
+
+import click
+
+
+@click.group()
+def port() -> None:
+    pass

@@ -1,0 +1,1 @@
+"""The allowlist proxy, and ports shown on the host."""

@@ -1,0 +1,76 @@
+"""Reading token counts out of an answer as it passes."""
+
+import json
+from typing import Any, NamedTuple
+
+from qcode.harnesses._logins import dig
+
+_MAX_HELD_BYTES = 8 * 2**20
+_BYTES_A_TOKEN = 4
+
+
+class Tokens(NamedTuple):
+    input: int  # the cached ones included
+    cached: int
+    output: int
+    cost: float | None = None  # where the provider says it
+    estimated: bool = False
+
+
+class Meter:
+    def __init__(self, shape: str, *, streamed: bool) -> None:
+        self._shape = shape
+        self._streamed = streamed
+        self._held = bytearray()
+        self._events = 0
+        self._usage: dict[str, Any] = {}
+
+    def feed(self, piece: bytes) -> None:
+        if len(self._held) > _MAX_HELD_BYTES:
+            self._held.clear()
+        self._held += piece
+        if self._streamed and b"\n" in piece:
+            *lines, self._held = self._held.split(b"\n")
+            for line in lines:
+                if line.startswith(b"data:"):
+                    self._events += 1
+                    self._read(line[5:])
+
+    def tokens(self, request_bytes: int) -> Tokens:
+        """An answer that was cut short names no counts, yet is paid for, so then they are guessed."""
+        self._read(self._held.removeprefix(b"data:"))
+        if not self._usage:
+            return Tokens(request_bytes // _BYTES_A_TOKEN, 0, self._events, estimated=True)
+        count, cost = self._count, self._usage.get("cost")
+        match self._shape:
+            case "messages":
+                cached = count("cache_read_input_tokens")
+                counts = count("input_tokens") + count("cache_creation_input_tokens") + cached, cached
+                output = count("output_tokens")
+            case "responses":
+                counts = count("input_tokens"), count("input_tokens_details", "cached_tokens")
+                output = count("output_tokens")
+            case "gemini":
+                counts = count("promptTokenCount"), count("cachedContentTokenCount")
+                output = count("candidatesTokenCount") + count("thoughtsTokenCount")
+            case _:
+                counts = count("prompt_tokens"), count("prompt_tokens_details", "cached_tokens")
+                output = count("completion_tokens")
+        return Tokens(*counts, output, cost if isinstance(cost, int | float) and 0 <= cost < 10**6 else None)
+
+    def _read(self, data: bytearray) -> None:
+        if b'"usage' not in data:
+            return
+        try:
+            parsed = json.loads(data)
+        except (ValueError, RecursionError):
+            return
+        for event in parsed if isinstance(parsed, list) else [parsed]:
+            for path in (["usage"], ["message", "usage"], ["response", "usage"], ["usageMetadata"]):
+                if isinstance(usage := dig(event, *path), dict):
+                    # Later counts are totals so far. One that a later event leaves out, or gives as 0, stands.
+                    self._usage |= {name: value for name, value in usage.items() if value or name not in self._usage}
+
+    def _count(self, *path: str) -> int:
+        value = dig(self._usage, *path)
+        return value if type(value) is int and 0 <= value < 10**10 else 0

@@ -1,0 +1,17 @@
+"""A few words in a workspace's status line, which tmux takes away by itself."""
+
+import time
+
+from qcode.tmux import appearance, server
+
+SECONDS = 10
+_WIDTH = 160
+
+
+def show(workspace: str, text: str) -> None:
+    """Does nothing in a workspace that is not open."""
+    options = {"@notice": appearance.label(text, _WIDTH), "@notice_until": str(round(time.time()) + SECONDS)}
+    try:
+        server.run(*(["set-option", "-t", server.session(workspace), *option] for option in options.items()))
+    except server.TmuxError:
+        return
