@@ -6,9 +6,11 @@ import socket
 from typing import Any
 
 from qcode.harnesses._opencode_api import PASSWORD_VARIABLE, Address
+from qcode.harnesses.opencode import RAM_VARIABLE
 
 _START_SECONDS = 120
 _KEPT_BYTES = 2000
+_PRETENDED_RAM_BYTES = 256 * 2**20
 
 
 class ServerError(Exception):
@@ -32,7 +34,7 @@ class Server:
                 stdin=asyncio.subprocess.DEVNULL,
                 stdout=asyncio.subprocess.PIPE,
                 stderr=asyncio.subprocess.STDOUT,
-                env={**os.environ, PASSWORD_VARIABLE: address.password},
+                env={**os.environ, PASSWORD_VARIABLE: address.password, RAM_VARIABLE: str(_PRETENDED_RAM_BYTES)},
             )
         except OSError as error:
             raise ServerError(str(error)) from error

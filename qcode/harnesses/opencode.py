@@ -21,6 +21,8 @@ _PLUGIN_FILE = ".config/opencode/plugins/qcode.js"
 SETTINGS_FILES = [_AUTH, _CONFIG, _PLUGIN_FILE]
 # Seconds for which a shared server outlives its last tab.
 LINGER_VARIABLE = "QCODE_OPENCODE_LINGER"
+# The memory that opencode's runtime believes the machine to have. It is no limit: with less, it collects sooner.
+RAM_VARIABLE = "BUN_JSC_forceRAMSize"
 
 _SESSIONS = """
     SELECT id, title, time_updated / 1000.0 FROM session
@@ -36,6 +38,9 @@ _PLUGIN = f"""\
 // Written by qcode: tells it which conversation a tab shows, and when opencode is at work.
 import {{ spawnSync }} from "node:child_process"
 import {{ readFileSync }} from "node:fs"
+
+// It has had its effect, and is not meant for the programs that the server starts.
+if (process.env.{layout.TAB_MARK} === "{layout.SHARED}") delete process.env.{RAM_VARIABLE}
 
 const parents = new Map()
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import threading
 
 import pytest
@@ -78,7 +79,7 @@ def test_tabs_share_a_server_yet_each_has_its_own_conversation_identity_and_end(
     def session(turn):
         return turn.headers["x-session-id"]
 
-    apple = run(first, "apple")
+    apple = run(first, "apple", "env > variables")
     birch = run(second, "birch", "setsid sleep 1001 >/dev/null 2>&1 & sleep 1002")
     assert session(apple) != session(birch) and "apple" not in birch.text
     until(lambda: [first.facts["conversation"], second.facts["conversation"]] == [session(apple), session(birch)])
@@ -88,6 +89,7 @@ def test_tabs_share_a_server_yet_each_has_its_own_conversation_identity_and_end(
 
     # The person begins another conversation in the first tab, and the second is closed in the middle of a command.
     first("wait")
+    assert not re.search(r"(?m)^(OPENCODE_SERVER_PASSWORD|BUN_JSC_\w+)=.", (folder / "variables").read_text())
     qcode.tmux("send-keys", "-t", first.pane, "C-x", "n")
     first.shows("Ask anything")
     cedar = run(first, "cedar", "sleep 1003")
