@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 SKIP_SECONDS = 60
 
-_NO_CREDIT = re.compile(r"quota|billing|credit|balance|usage limit|spend(ing)? limit")
+_NO_CREDIT = re.compile(r"quota|billing|credit balance|insufficient (credit|balance|funds)|(usage|spend(ing)?) limit")
 _NO_MODEL = re.compile(
     r"model_not_found|model_deprecated|free_variant_ended|no.endpoints"
     r"|(unknown|invalid|unsupported|not supported|not a valid|no such) model"
