@@ -36,8 +36,8 @@ def send(tab: Pane, text: str) -> None:
         panes.submit(tab)
         return
     before = read(tab)
-    # After a last word such as @file, Enter would pick a completion and send nothing.
-    panes.paste(tab, f"{text} ")
+    # After a last word such as @file, Enter would pick a completion and send nothing. A lone /command needs that.
+    panes.paste(tab, text if re.fullmatch(r"/[\w-]+", text) else f"{text} ")
     # On a busy machine a harness takes an early Enter for part of the paste, and drops it.
     _changes(tab, before)
     time.sleep(harness.seconds_before_enter)

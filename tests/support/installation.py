@@ -106,6 +106,7 @@ class Installation:
             "AGENTS.md": "# Notes\n",
             ".mcp.json": '{"mcpServers": {}}',
             ".pi/settings.json": "{}",
+            ".opencode/notes.md": "",
         }.items():
             self.write(f"{name}/{path}", text)
         self.person.run("git", "init", "-q", self.root / name, variables=self.variables)
