@@ -76,6 +76,7 @@ class Harness(ABC):
     login_files: tuple[str, ...] = ()
     key_variable = ""  # takes an API key, where no file does
     services: tuple[str, ...] = ()  # examples, where a login is for one of several
+    domains: tuple[str, ...] = ()  # of its own service and sign-in, for an allowlist
 
     home_instructions: str  # the instruction file that it reads in every project, from the home
     project_instructions = "AGENTS.md"

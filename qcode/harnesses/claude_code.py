@@ -24,6 +24,7 @@ class ClaudeCode(Harness):
     wire_shape = "messages"
 
     accounts = ("subscription", "api-key", "provider")
+    domains = ("api.anthropic.com", "platform.claude.com", "claude.ai")
     login_files = (_CREDENTIALS, _STATE)
 
     home_instructions = ".claude/CLAUDE.md"

@@ -24,6 +24,7 @@ class Codex(Harness):
     wire_shape = "responses"
 
     accounts = ("subscription", "api-key", "provider")
+    domains = ("api.openai.com", "auth.openai.com", "chatgpt.com")
     login_files = (_AUTH,)
 
     home_instructions = ".codex/AGENTS.md"

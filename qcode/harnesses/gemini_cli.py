@@ -23,6 +23,7 @@ class GeminiCli(Harness):
     wire_shape = "gemini"
 
     accounts = ("api-key", "provider")
+    domains = ("generativelanguage.googleapis.com",)
     closed_accounts = ("subscription",)
     login_files = (API_KEY_FILE,)
     key_variable = "GEMINI_API_KEY"

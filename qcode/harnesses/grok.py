@@ -22,6 +22,7 @@ class Grok(Harness):
     node = (20, 0)
 
     accounts = ("subscription", "api-key", "provider")
+    domains = ("api.x.ai", "auth.x.ai", "cli-chat-proxy.grok.com")
     login_files = (_AUTH, API_KEY_FILE)
     key_variable = "XAI_API_KEY"
 

@@ -33,6 +33,7 @@ class KimiCode(Harness):
     node = (22, 19)
 
     accounts = ("subscription", "provider")
+    domains = ("api.kimi.com", "auth.kimi.com", "api.kimi.ai", "auth.kimi.ai")
     login_files = (_CREDENTIALS, _CONFIG)
 
     home_instructions = ".kimi-code/AGENTS.md"

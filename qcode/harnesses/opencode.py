@@ -101,6 +101,7 @@ class Opencode(Harness):
     node = (18, 0)
 
     accounts = ("free", "subscription", "api-key", "provider")
+    domains = ("opencode.ai", "models.opencode.ai")
     login_files = (_AUTH,)
     services = ("opencode", "openai", "github-copilot", "anthropic", "openrouter")
 

@@ -19,3 +19,8 @@ class Target(NamedTuple):
     def relay_port(self) -> int:
         """Above the ephemeral range, and different per container since they may share the host's network."""
         return 61000 + zlib.crc32(self.container.encode()) % 4000
+
+    @property
+    def proxy_port(self) -> int:
+        """Above every relay's."""
+        return 65000 + zlib.crc32(self.container.encode()) % 500

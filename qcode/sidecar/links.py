@@ -1,6 +1,7 @@
 """The sidecar's links: one for each container, made when first needed."""
 
 import asyncio
+import contextlib
 import functools
 from collections.abc import Awaitable, Callable
 
@@ -71,6 +72,10 @@ class Links:
             if target.profile:
                 await link.call("listen", port=target.relay_port, service="relay")
                 await link.call("listen", port=layout.EVENTS, service="event")
+                # In every mode, as the mode can change under a link. On a shared network, which has no use for
+                # the proxy, the port may be taken.
+                with contextlib.suppress(LinkError):
+                    await link.call("listen", port=target.proxy_port, service="proxy")
         except Exception:
             forget()
             if link:

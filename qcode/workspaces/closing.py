@@ -10,6 +10,7 @@ from qcode.errors import QcodeError
 from qcode.history import cache
 from qcode.link import client
 from qcode.link.target import Target
+from qcode.network import ports, refusals
 from qcode.store.files import remove_tree
 from qcode.store.settings import Settings
 from qcode.text import _
@@ -71,6 +72,8 @@ def remove(root: Path) -> None:
             volumes.remove(engine, volumes.owned(engine, root.name))
         cache.forget_workspace(root.name)
         saved_tabs.forget(root.name)
+        ports.remove(lambda forward: forward.workspace == root.name)
+        refusals.forget(lambda row: row.workspace == root.name)
         remove_tree(root)
 
 

@@ -1,17 +1,22 @@
 """Running one command in a workspace's container."""
 
+import contextlib
 import os
 import signal
 import subprocess
-from collections.abc import Sequence
+import threading
+from collections.abc import Iterator, Sequence
 
 from qcode import harnesses
+from qcode.errors import QcodeError
 from qcode.guest import layout
 from qcode.link import client
 from qcode.reporting import Reporter
 from qcode.tmux import panes
 from qcode.workspaces import containers, launching, usage
 from qcode.workspaces.containers import Place
+
+_RELINK_SECONDS = 1
 
 
 def run(place: Place, command: Sequence[str], reporter: Reporter) -> int:
@@ -32,8 +37,26 @@ def run(place: Place, command: Sequence[str], reporter: Reporter) -> int:
                 client.ask("link", target=place.target)
         signal.signal(signal.SIGHUP, signal.default_int_handler)
         try:
-            status = subprocess.call(launching.host_command(place, command, variables, terminal=terminal))
+            with _kept_linked(place):
+                status = subprocess.call(launching.host_command(place, command, variables, terminal=terminal))
         except KeyboardInterrupt:
             client.ask_guest(place.target, "end", variable=layout.EXEC_MARK, marks=[mark])
             raise
     return status if status >= 0 else 128 - status
+
+
+@contextlib.contextmanager
+def _kept_linked(place: Place) -> Iterator[None]:
+    """A restarted sidecar learns of tabs from tmux, but of a command, which needs relay, proxy and ports, only so."""
+    over = threading.Event()
+
+    def remind() -> None:
+        while not over.wait(_RELINK_SECONDS):
+            with contextlib.suppress(QcodeError):
+                client.ask_if_running("link", target=place.target)
+
+    threading.Thread(target=remind, daemon=True).start()
+    try:
+        yield
+    finally:
+        over.set()

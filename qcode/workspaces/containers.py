@@ -20,6 +20,7 @@ from qcode.workspaces.catalogue import Workspace
 from qcode.workspaces.surroundings import ADD_USER, open_network
 
 _FINGERPRINT = "qcode.fingerprint"
+_ALLOWLIST_MARK = "allowlist-"
 _MAIN_PROCESS = ADD_USER + "exec sleep infinity\n"
 
 
@@ -38,6 +39,10 @@ class Place:
     @property
     def network(self) -> str:
         return "none" if self.profile and self.profile.network != "full" else open_network(self.engine)
+
+    @property
+    def uses_proxy(self) -> bool:
+        return bool(self.profile and self.profile.network == "allowlist")
 
     def holds(self, tab: Pane) -> bool:
         return tab.alive and Target(tab.engine, tab.workspace, tab.profile or None) == self.target
@@ -74,6 +79,21 @@ def ensure_running(place: Place, tabs: list[Pane], reporter: Reporter) -> str:
     if existing and place.profile:
         profile_images.remove_replaced(place.engine, place.profile.name)
     return _fingerprint(place, image)
+
+
+def began_with_allowlist(tab: Pane) -> bool:
+    return tab.fingerprint.startswith(_ALLOWLIST_MARK)
+
+
+def is_running(engine: Engine, target: Target) -> bool:
+    found = containers.find(engine, target.container)
+    return bool(found and found.running)
+
+
+def shares_host_network(engine: Engine, target: Target) -> bool:
+    """As the container was made, whatever the settings say now."""
+    mode = engine.run("container", "inspect", "--format={{.HostConfig.NetworkMode}}", target.container)
+    return mode.strip() == "host"
 
 
 def _restarts(place: Place) -> bool:
@@ -127,7 +147,9 @@ def _limits(profile: Profile | None) -> tuple[str, ...]:
 
 
 def _permissions(place: Place) -> str:
-    return records.digest(place.network, _mounts(place), _limits(place.profile))
+    # Open tabs, and the processes that they share with new ones, keep the proxy variables that they began with.
+    mark = _ALLOWLIST_MARK if place.uses_proxy else ""
+    return mark + records.digest(place.network, _mounts(place), _limits(place.profile))
 
 
 def _fingerprint(place: Place, image: str) -> str:

@@ -11,12 +11,15 @@ from qcode.images import host_access
 from qcode.link import client
 from qcode.profiles import model
 from qcode.reporting import Reporter
+from qcode.text import _
 from qcode.tmux.windows import Program
 from qcode.workspaces.containers import Place
 
 # Leaving the shell closes the tab whatever its last command returned. A container that dies does not.
 _SHELL = ["sh", "-c", r"printf '\033[H'; bash --rcfile /etc/qcode.bashrc; exit 0"]
 _SHELL_TITLES = {"busy": "^shell working$", "idle": "^shell idle$"}
+# The relay and the servers in the container itself.
+_OWN_NAMES = "localhost,127.0.0.1,::1,0.0.0.0"
 
 
 def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False) -> Launch:
@@ -33,6 +36,9 @@ def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume:
     harness = harnesses.get(profile.harness)
     if warning := model.warning(profile):
         reporter.note(warning)
+    if place.uses_proxy and not relay and not profile.allow:
+        note = _("The allowlist is empty, so no model can be reached. Run:  qcode net allow {name} @harness")
+        reporter.note(note.format(name=profile.name))
     furnishing.apply(place, profile, reporter)
     signed_in = bool(relay or client.ask("give_login", target=place.target))
     launch = Launch(
@@ -65,6 +71,14 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
 
 
 def host_command(place: Place, command: Sequence[str], variables: Mapping[str, str], *, terminal: bool) -> list[str]:
-    proxies = host_access.proxy_for_tabs() if place.network != "none" else {}
-    environment = {**proxies, **variables}
+    environment = {**_proxy_variables(place), **variables}
     return exec_command(place.engine, place.target.container, command, terminal=terminal, environment=environment)
+
+
+def _proxy_variables(place: Place) -> dict[str, str]:
+    if not place.uses_proxy:
+        return host_access.proxy_for_tabs() if place.network != "none" else {}
+    proxy = f"http://127.0.0.1:{place.target.proxy_port}"
+    variables = {"http_proxy": proxy, "https_proxy": proxy, "no_proxy": _OWN_NAMES}
+    # Programs differ in which case they read, and Node reads neither unless told to.
+    return variables | {name.upper(): value for name, value in variables.items()} | {"NODE_USE_ENV_PROXY": "1"}

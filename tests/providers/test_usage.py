@@ -28,9 +28,17 @@ def test_every_wire_shape_is_counted_and_priced(cli, attic, model):
     assert model.requests[1].body["stream_options"] == {"include_usage": True}
     (row,) = cli.json("usage", "proj")
     assert row == {
-        "day": ledger.today(), "workspace": "proj", "profile": "night", "model": "one", "requests": 4,
-        "input_tokens": 4 * INPUT_TOKENS, "cached_tokens": 0, "output_tokens": 4 * OUTPUT_TOKENS,
-        "cost": pytest.approx(4 * 0.19), "unpriced_requests": 0, "estimated_requests": 0,
+        "day": ledger.today(),
+        "workspace": "proj",
+        "profile": "night",
+        "model": "one",
+        "requests": 4,
+        "input_tokens": 4 * INPUT_TOKENS,
+        "cached_tokens": 0,
+        "output_tokens": 4 * OUTPUT_TOKENS,
+        "cost": pytest.approx(4 * 0.19),
+        "unpriced_requests": 0,
+        "estimated_requests": 0,
     }
     assert [row["requests"] for row in cli.json("usage", "--by", "model")] == [5]
     assert cli("usage").stdout.splitlines()[-1].split() == ["Total", "600", "35", "$0.95"]
