@@ -13,7 +13,8 @@ from qcode.text import _
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
 # Shells run a completion as it is inserted, so a name that would need quoting is not offered.
-_PLAIN_WORD = re.compile(r"\w[\w.-]*")
+_PLAIN_NAME = re.compile(r"\w[\w.-]*")
+_PLAIN_WORD = re.compile(r"\w[\w./:-]*")
 
 
 def completer(candidates: Callable[[click.Context], Iterable[str]]) -> Completer:
@@ -31,7 +32,7 @@ def workspaces(ctx: click.Context) -> list[str]:
     from qcode.workspaces import catalogue
 
     return [
-        found.name if isinstance(found, catalogue.Workspace) and _PLAIN_WORD.fullmatch(found.name) else workspace_id
+        found.name if isinstance(found, catalogue.Workspace) and _PLAIN_NAME.fullmatch(found.name) else workspace_id
         for workspace_id, found in catalogue.listed().items()
     ]
 
@@ -48,6 +49,24 @@ def providers(ctx: click.Context) -> list[str]:
     from qcode.providers import catalogue
 
     return [provider.tag for provider in catalogue.listed()]
+
+
+@completer
+def lineups(ctx: click.Context) -> list[str]:
+    from qcode.providers import lineups
+
+    return list(lineups.listed(_provider_tag(ctx)))
+
+
+@completer
+def models(ctx: click.Context) -> list[str]:
+    from qcode.providers import models
+
+    return list(models.known(_provider_tag(ctx)))
+
+
+def _provider_tag(ctx: click.Context) -> str:
+    return str(ctx.params.get("tag") or ctx.params.get("provider") or "")
 
 
 @completer
@@ -101,6 +120,7 @@ def at_most_one(**given: object) -> None:
 
 workspace = click.argument("ws", shell_complete=workspaces)
 tab = click.argument("tab_id", metavar="ID", shell_complete=tabs)
+provider_tag = click.argument("tag", shell_complete=providers)
 profile_name = click.argument("name", shell_complete=profiles)
 profile = click.option("--profile", metavar="NAME", shell_complete=profiles, help=_("The profile to use."))
 yes = click.option("--yes", "-y", is_flag=True, help=_("Answer yes to every question."))

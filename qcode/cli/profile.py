@@ -28,8 +28,10 @@ _FIELD_OPTIONS = [
     *image_flags.OPTIONS,
     click.option("--account", type=parameters.Word(model.ACCOUNTS), help=_("How it reaches a model.")),
     click.option("--provider", metavar="TAG", shell_complete=parameters.providers, help=_("A provider of your own.")),
-    click.option("--model", help=_("The provider's model.")),
-    click.option("--lineup", metavar="NAME", help=_("One of the provider's lineups, in place of a model.")),
+    click.option("--model", shell_complete=parameters.models, help=_("The provider's model.")),
+    click.option(
+        "--lineup", metavar="NAME", shell_complete=parameters.lineups, help=_("A lineup, in place of a model.")
+    ),
     click.option("--budget", metavar="AMOUNT", help=_("A day's spending: 5usd, or tokens such as 2m; 0 for none.")),
     click.option("--network", type=parameters.Word(model.NETWORKS), help=_("What the container can reach.")),
     click.option("--allow", metavar="DOMAIN", multiple=True, help=_("Add to its allowlist. May be repeated.")),
@@ -61,6 +63,11 @@ def _changed(before: Profile, flags: dict[str, Any]) -> Profile:
     return after
 
 
+def _mention_cautions(checked: Profile) -> None:
+    for caution in lifecycle.cautions(checked):
+        output.say(f"! {caution}")
+
+
 def _with_fields(before: Profile, flags: dict[str, Any]) -> Profile:
     given: dict[str, Any] = {
         field: v.strip() if isinstance(v, str) else v
@@ -76,7 +83,7 @@ def _with_fields(before: Profile, flags: dict[str, Any]) -> Profile:
             raise UsageError(_("--allow goes with --network allowlist"))
     if given.keys() & {"model", "lineup"}:
         given = {"model": "", "lineup": ""} | given
-    if given.keys() & {"provider", "model"}:
+    if given.keys() & {"provider", "model", "lineup"}:
         if given.setdefault("account", "provider") != "provider":
             raise UsageError(_("--provider, --model and --lineup go with --account provider"))
     elif given.get("account", "provider") != "provider":
@@ -165,6 +172,8 @@ def new(name: str | None, no_build: bool, yes: bool, **flags: Any) -> None:
     lifecycle.check_new(made)
     made = catalogue.with_own_on_disk(made)
     lifecycle.check(made)
+    if flags["harness"]:  # The wizard has said them already.
+        _mention_cautions(made)
     lifecycle.save(None if no_build else ready.engine(console), made, console)
     output.say(_("Made profile {name}. Use it:  qcode open . --profile {name}").format(name=made.name))
     if made.needs_login:
@@ -219,7 +228,8 @@ def edit(name: str, no_build: bool, yes: bool, **flags: Any) -> None:
     console = Console(yes)
     before = catalogue.load(name)
     if any(value not in (None, ()) for value in flags.values()):
-        after = _changed(before, flags)
+        lifecycle.check(after := _changed(before, flags))
+        _mention_cautions(after)
     elif console.may_ask:
         from qcode.cli import profile_wizard
 

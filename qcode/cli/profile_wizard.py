@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any
 
 from qcode import harnesses
-from qcode.cli import network_wizard, questions, template_wizard
+from qcode.cli import network_wizard, questions, route_wizard, template_wizard
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import UsageError
 from qcode.profiles import catalogue, lifecycle
 from qcode.profiles.model import Profile, first_problem, with_harness
-from qcode.providers import catalogue as providers
-from qcode.text import _, one_line
+from qcode.text import _
 
 
 def label(profile: Profile) -> str:
@@ -74,16 +73,8 @@ def _ask_account(profile: Profile, console: Console) -> Profile:
     accounts = [(meanings[account], account) for account in harnesses.get(profile.harness).accounts]
     account = questions.choose(_("Account"), accounts, profile.account)
     if account != "provider":
-        return replace(profile, account=account, provider="", model="")
-    known = [(one_line(f"{provider.tag:20} {provider.base}"), provider.tag) for provider in providers.listed()]
-    if not (tag := questions.choose(_("Provider"), [*known, (_("New provider..."), "")], profile.provider or None)):
-        from qcode.cli import provider_wizard
-
-        tag = provider_wizard.create(console).tag
-    profile = replace(profile, account=account, provider=tag)
-    named = replace(profile, name=profile.harness)
-    model = questions.text(_("Model"), profile.model, lambda text: lifecycle.check(replace(named, model=text)))
-    return replace(profile, model=model)
+        return replace(profile, account=account, provider="", model="", lineup="", budget="")
+    return route_wizard.ask(profile, console)
 
 
 def _ask_limit(profile: Profile, field: str, question: str, parse: Callable[[str], Any]) -> Profile:

@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import questionary
@@ -45,19 +46,20 @@ def choose(question: str, options: Sequence[tuple[str, T]], default: T | None = 
 
 def text(question: str, default: str = "", check: Callable[[str], object] = str) -> str:
     """Asks until `check` raises no QcodeError."""
-
-    def validate(answer: str) -> bool | str:
-        try:
-            check(answer.strip())
-        except QcodeError as error:
-            return one_line(error.message)
-        return True
-
+    validate = partial(_verdict, check)
     return str(ask(questionary.text, question, default=default, validate=validate, validate_while_typing=False)).strip()
 
 
-def secret(question: str) -> str:
-    return str(ask(questionary.password, question))
+def secret(question: str, check: Callable[[str], object] = str) -> str:
+    return str(ask(questionary.password, question, validate=partial(_verdict, check), validate_while_typing=False))
+
+
+def _verdict(check: Callable[[str], object], answer: str) -> bool | str:
+    try:
+        check(answer.strip())
+    except QcodeError as error:
+        return one_line(error.message)
+    return True
 
 
 def confirm(question: str, *, default: bool = False) -> bool:

@@ -10,6 +10,9 @@ from qcode.logins import store as logins
 from qcode.profiles import catalogue, model, own
 from qcode.profiles.model import Profile
 from qcode.providers import catalogue as providers
+from qcode.providers import lineups, routes
+from qcode.providers.cautions import about_route
+from qcode.providers.kinds import KINDS, SHAPE_TITLES
 from qcode.reporting import Reporter
 from qcode.store import ids, locks
 from qcode.text import _
@@ -21,7 +24,30 @@ def check(profile: Profile) -> None:
         field, why = problem
         raise UsageError(f"{_('the name') if field == 'name' else f'--{field}'} {why}")
     if profile.account == "provider":
-        providers.load(profile.provider)
+        provider = providers.load(profile.provider)
+        check_shape(profile.harness, provider)
+        if profile.lineup and not lineups.steps(provider.tag, profile.lineup):
+            raise QcodeError(
+                _('provider "{tag}" has no lineup "{name}"').format(tag=provider.tag, name=profile.lineup),
+                _("Make it:  qcode lineup set {tag} {name} MODEL...").format(tag=provider.tag, name=profile.lineup),
+            )
+
+
+def check_shape(harness_id: str, provider: providers.Provider) -> None:
+    harness = harnesses.get(harness_id)
+    if not provider.root(harness.wire_shape):
+        fitting = [name for name, kind in KINDS.items() if harness.wire_shape in kind.roots]
+        raise UsageError(
+            _('{harness} speaks only the {api} API, which provider "{tag}" ({kind}) does not answer').format(
+                harness=harness.title, api=SHAPE_TITLES[harness.wire_shape], tag=provider.tag, kind=provider.kind
+            ),
+            _("Choose another harness, or a provider of one of these kinds: {kinds}").format(kinds=", ".join(fitting)),
+        )
+
+
+def cautions(profile: Profile) -> list[str]:
+    """What to say about the models of a profile that has passed `check`."""
+    return list(about_route(routes.of(profile), profile.budget)) if profile.account == "provider" else []
 
 
 def check_new(profile: Profile) -> None:

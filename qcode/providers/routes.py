@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 from qcode.errors import QcodeError
 from qcode.profiles.model import Profile
-from qcode.providers import catalogue, models
+from qcode.providers import catalogue, lineups, models
 from qcode.providers.catalogue import Provider
 from qcode.providers.models import Model
-from qcode.store import documents
 from qcode.text import _
 
 
@@ -24,16 +23,13 @@ class Route:
 
     @property
     def window(self) -> int | None:
-        return min(filter(None, (step.measured or step.claimed for step in self.steps)), default=None)
+        """What the harness is told: the smallest known, since any step may get the conversation."""
+        return min(filter(None, (step.window(self.provider.kind) for step in self.steps)), default=None)
 
 
 def of(profile: Profile) -> Route:
     provider = catalogue.used_by(profile)
-    ids = [profile.model]
-    if profile.lineup:
-        rows = documents.read(catalogue.file()).tables("lineup")
-        wanted = provider.tag.lower(), profile.lineup.lower()
-        ids = [row.text("model") for row in rows if (row.text("tag").lower(), row.text("name").lower()) == wanted]
+    ids = lineups.steps(provider.tag, profile.lineup) if profile.lineup else (profile.model,)
     if not ids:
         raise QcodeError(
             _('profile "{name}" uses lineup "{lineup}" of provider "{provider}", which no longer exists').format(
@@ -41,5 +37,4 @@ def of(profile: Profile) -> Route:
             ),
             _("Choose another:  qcode profile edit {name} --lineup NAME").format(name=profile.name),
         )
-    known = models.known(provider.tag)
-    return Route(provider, tuple(known.get(id, Model(id)) for id in dict.fromkeys(ids)), profile.lineup)
+    return Route(provider, models.described(provider, ids), profile.lineup)
