@@ -19,10 +19,10 @@ def ask(profile: Profile, console: Console) -> Profile:
     profile = _ask_model(replace(profile, account="provider", provider=chosen.tag), chosen, console)
 
     def with_budget(text: str) -> Profile:
-        changed = replace(profile, budget="" if text == "0" else text)
-        # The name is asked later.
-        lifecycle.check(replace(changed, name=profile.harness))
-        return changed
+        amount = "" if text == "0" else text
+        # Checked alone, since a wrong name or limit is corrected by a later question.
+        lifecycle.check(Profile("any", profile.harness, "provider", provider=chosen.tag, model="any", budget=amount))
+        return replace(profile, budget=amount)
 
     said = lifecycle.cautions(replace(profile, budget=""))
     for caution in said:
@@ -74,7 +74,7 @@ def _options(chosen: Provider, current_model: str) -> list[tuple[str, tuple[str,
         options.append((one_line(label.format(name=name, models=" → ".join(ids)), 74), ("lineup", name.lower())))
     for model in models.described(chosen, sorted({*models.known(chosen.tag), current_model} - {""}, key=str.lower)):
         window = f"{tokens // 1000}k" if (tokens := model.window(chosen.kind)) else ""
-        label = f"{one_line(model.id, 48):48} {window:>6}  {provider_models.price_label(model)}"
+        label = f"{one_line(model.id, 56):32} {window:>5}  {provider_models.price_label(model)}"
         options.append((label.rstrip(), ("model", model.id)))
     fetch = _("Fetch the model list from {tag}").format(tag=chosen.tag)
     return [*options, (_("Type a model's name..."), ("type", "")), (fetch, ("fetch", ""))]

@@ -29,3 +29,28 @@ def test_a_harness_is_told_the_measured_window(install, model):
     qcode("provider", "measure", "p", "coder", "--yes")
     qcode("profile", "new", "--harness", "pi", "--network", "none", "--provider", "p", "--model", "coder")
     qcode.new_tab("proj", "pi").shows("/77k", seconds=30)
+
+
+def test_the_profile_wizard_offers_lineups_above_models_and_asks_the_budget(cli, model, home):
+    serve(cli, model, "openrouter")
+    cli("provider", "models", "p")
+    cli("lineup", "set", "p", "daily", "lab/coder:free", "lab/coder")
+    cli("profile", "new", "--harness", "pi", "--provider", "p", "--lineup", "daily", "--no-build")
+    model.requests.clear()
+    qcode = Installation(Person(), home)
+    qcode.variables["QCODE_HOME"] = str(qcode.root)
+    with Terminal(qcode, "profile", "edit", "pi", "--no-build") as terminal:
+        for question in ("Harness", "Template", "System", "Account", "? Provider"):
+            terminal.answer(question)
+        screen = terminal.shows("filler/m0")
+        assert screen.index("lineup daily (paid steps)") < screen.index("filler/m0")
+        terminal.type("m299")
+        terminal.hides("filler/m0")
+        terminal.press("Enter")
+        terminal.shows("Costs money: filler/m299")
+        terminal.answer("Daily budget", "3usd")
+        for question in ("Network", "Assets", "Processors", "Memory", "Processes"):
+            terminal.answer(question)
+        terminal.shows("[status 0]")
+    shown = cli.json("profile", "show", "pi")
+    assert (shown["model"], shown["lineup"], shown["budget"], model.requests) == ("filler/m299", None, "3usd", [])
