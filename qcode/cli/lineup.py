@@ -35,7 +35,7 @@ def lineup(ctx: click.Context) -> None:
 def set_(tag: str, name: str, ids: tuple[str, ...]) -> None:
     provider, name = catalogue.load(tag), name.strip()
     ids = lineups.save(provider.tag, name, ids)
-    output.say(_("Saved lineup {name}: {models}").format(name=name, models=" → ".join(ids)))
+    output.say(_("Saved lineup {name}: {models}").format(name=name, models=" > ".join(ids)))
     route, users = Route(provider, models.described(provider, ids), name), _users(provider.tag, name)
     budgets = ["", *(profile.budget for profile in users)]
     for caution in dict.fromkeys(caution for budget in budgets for caution in cautions.about_route(route, budget)):
@@ -67,7 +67,7 @@ def list_(tag: str | None, json: bool) -> None:
     if not json:
         for row, route in zip(found, routes, strict=True):
             labels = (_("{id} (paid)").format(id=s.id) if s.price == "paid" else s.id for s in route.steps)
-            row["models"] = " → ".join(labels)
+            row["models"] = " > ".join(labels)
     columns = {"provider": _("Provider"), "name": _("Name"), "models": _("Steps"), "profiles": _("Profiles")}
     output.rows(found, columns, json=json, when_empty=_("No lineups yet:  qcode lineup set TAG NAME MODEL..."))
 

@@ -71,7 +71,7 @@ def _options(chosen: Provider, current_model: str) -> list[tuple[str, tuple[str,
     for name, ids in lineups.listed(chosen.tag).items():
         paid = any(step.price == "paid" for step in models.described(chosen, ids))
         label = _("lineup {name} (paid steps): {models}") if paid else _("lineup {name}: {models}")
-        options.append((one_line(label.format(name=name, models=" → ".join(ids)), 74), ("lineup", name.lower())))
+        options.append((one_line(label.format(name=name, models=" > ".join(ids)), 74), ("lineup", name.lower())))
     for model in models.described(chosen, sorted({*models.known(chosen.tag), current_model} - {""}, key=str.lower)):
         window = f"{tokens // 1000}k" if (tokens := model.window(chosen.kind)) else ""
         label = f"{one_line(model.id, 56):32} {window:>5}  {provider_models.price_label(model)}"

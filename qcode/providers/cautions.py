@@ -31,7 +31,8 @@ def about_route(route: Route, daily_budget: str = "") -> Iterator[str]:
     # OpenRouter gives the cost with each answer.
     if dollars and kind != "openrouter" and (unpriced := [step.id for step in route.steps if not step.has_prices]):
         yield _(
-            "The budget of {budget} cannot count {models}, whose price is unknown. Use a budget in tokens, or:\n"
+            "The budget of {budget} cannot count {models}, whose price is unknown.\n"
+            "  Use a budget in tokens, or state the prices:\n"
             "  qcode provider set {tag} {model} --input-price USD --output-price USD"
         ).format(budget=daily_budget, models=", ".join(unpriced), tag=tag, model=unpriced[0])
 

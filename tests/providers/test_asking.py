@@ -55,7 +55,7 @@ def test_openrouters_prices_are_saved_filtered_and_pointed_out(cli, model):
     assert (router["price"], router["input_price"]) == ("paid", None)
     said = cli("lineup", "set", "p", "daily", free["id"], paid["id"], "typo:free").stderr
     assert "Costs money: lab/coder ($3 in, $15 out per million tokens)\n" in said and "list of p: typo:free" in said
-    assert "lab/coder:free → lab/coder (paid) →" in cli("lineup", "list").stdout
+    assert "lab/coder:free > lab/coder (paid) >" in cli("lineup", "list").stdout
     assert cli.json("lineup", "list", "p")[0]["window"] == 131072
 
     model.requests.clear()
