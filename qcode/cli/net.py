@@ -118,7 +118,7 @@ def log(ws: str | None, profile: str | None, clear: bool, json: bool) -> None:
         for row in rows:
             row["last"] = row["last"][5:16].replace("T", " ")
             row["where"] = f"{row['workspace']}/{row['profile']}"
-            row["to"] = allowlist.Destination(row["host"], row["port"])
+            row["to"] = str(allowlist.Destination(row["host"], row["port"]))
     columns = {"last": _("Last"), "where": _("From"), "to": _("To"), "count": _("Times"), "reason": _("Why")}
     output.rows(rows, columns, json=json, when_empty=_("Nothing has been refused."))
     if rows and not json and rows[0]["reason"] != "mode":

@@ -43,7 +43,8 @@ def test_the_usual_tools_reach_what_is_listed_and_nothing_else(install, model, t
         qcode("net", "allow", "codex", secure)
         script = f"""set -e
         npm install --silent --no-audit --prefix /workspace tiny
-        python3 -m pip -q --disable-pip-version-check install --cert test.crt -t lib -i https://{secure}/simple tiny
+        export PIP_CERT=$PWD/test.crt REQUESTS_CA_BUNDLE=$PWD/test.crt
+        python3 -m pip -q --disable-pip-version-check install -t lib -i https://{secure}/simple tiny
         git clone -q http://{plain}/tiny/.git cloned
         curl -sS --cacert test.crt https://{secure}/tiny/a
         node -e 'fetch("http://{plain}/tiny/a").then(answer => answer.text()).then(console.log)'

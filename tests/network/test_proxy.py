@@ -70,6 +70,7 @@ def test_a_refusal_says_how_to_allow_and_that_works_at_once(scene, cli):
 
     scene(test)
     assert [(row["reason"], row["count"]) for row in cli.json("net", "log")] == [("loopback", 1), ("unlisted", 2)]
+    assert " site.test:" in cli("net", "log").stdout
     cli("net", "log", "--clear")
     assert cli.json("net", "log") == []
 
