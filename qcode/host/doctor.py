@@ -14,7 +14,7 @@ from qcode.host import packages, setup
 from qcode.images import base_image, host_access, profile_images, roots
 from qcode.link import launcher
 from qcode.profiles import catalogue as profiles
-from qcode.providers import catalogue as providers
+from qcode.providers import routes
 from qcode.store import locks, settings
 from qcode.text import _
 from qcode.tmux import appearance, server, sessions
@@ -157,7 +157,7 @@ def _providers() -> Iterator[Finding]:
         yield Finding("providers", "problem", _("others can read your keys"), f"chmod 600 {path}")
     for profile in profiles.usable():
         if profile.account == "provider":
-            providers.used_by(profile)
+            routes.of(profile)
 
 
 def _sidecar() -> Iterator[Finding]:

@@ -54,7 +54,7 @@ def hang_up(handler, request):
         (404, "No endpoints found"),
         (400, "one is not a valid model ID"),
         (400, "Not supported model one"),
-        hang_up,
+        pytest.param(hang_up, id="hang up"),
     ],
     ids=str,
 )
