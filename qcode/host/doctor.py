@@ -14,6 +14,7 @@ from qcode.host import packages, setup
 from qcode.images import base_image, host_access, profile_images, roots
 from qcode.link import launcher
 from qcode.profiles import catalogue as profiles
+from qcode.providers import catalogue as providers
 from qcode.providers import routes
 from qcode.store import locks, settings
 from qcode.text import _
