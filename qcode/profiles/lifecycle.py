@@ -7,6 +7,7 @@ from qcode.errors import QcodeError, UsageError
 from qcode.history import cache
 from qcode.images import profile_images
 from qcode.logins import store as logins
+from qcode.network import ports, refusals
 from qcode.profiles import catalogue, model, own
 from qcode.profiles.model import Profile
 from qcode.providers import catalogue as providers
@@ -98,5 +99,7 @@ def remove(name: str) -> None:
         profile_images.forget(engine, path.stem)
     logins.forget(path.stem)
     cache.forget_profile(path.stem)
+    ports.remove(lambda forward: forward.profile == path.stem)
+    refusals.forget(lambda row: row.profile == path.stem)
     own.remove(path.stem)
     path.unlink()
