@@ -1,6 +1,7 @@
 """The container's end of the link: answers the host's calls, and carries connections out to it."""
 
 import asyncio
+import collections
 import importlib
 import json
 import sys
@@ -16,8 +17,16 @@ _MAX_CALL_BYTES = 32 * 2**20
 
 def _conversations(harness: str) -> list[Any]:
     """An id, a title and a time for each, as the harness's own module reads them."""
-    module = importlib.import_module(f"qcode.harnesses.{harness.replace('-', '_')}")
-    return list(filter(None, module.HARNESS.conversations(Path.home())))
+    return list(filter(None, _harness(harness).conversations(Path.home())))
+
+
+def _turns(harness: str, conversation: str, last: int) -> list[Any]:
+    """A role and a text for each."""
+    return list(collections.deque(_harness(harness).turns(Path.home(), conversation), last))
+
+
+def _harness(harness: str) -> Any:
+    return importlib.import_module(f"qcode.harnesses.{harness.replace('-', '_')}").HARNESS
 
 
 # These block, so each runs in a thread.
@@ -27,6 +36,7 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "read": files.read,
     "write": files.write,
     "conversations": _conversations,
+    "turns": _turns,
 }
 
 

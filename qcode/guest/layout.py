@@ -16,6 +16,7 @@ SHARED = "shared"
 PYTHON = "/usr/bin/python3"
 HOOK = f"{RUN}/hook.py"
 EVENTS = f"{RUN}/events.sock"
+TOOLS = f"{RUN}/tools.sock"
 
 
 def run_module(name: str) -> list[str]:

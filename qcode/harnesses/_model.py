@@ -3,6 +3,7 @@
 This package is also sent into containers, where it reads transcripts, so it imports only the standard library.
 """
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ from typing import Any
 from qcode.guest import layout
 from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant
 from qcode.harnesses._transcripts import Conversation
+from qcode.harnesses._turns import Turn
 
 # Harnesses insist on some key. The real one is added on the host.
 RELAY_KEY = "qcode-relay"
@@ -38,6 +40,7 @@ class Launch:
     resume: bool = False
     signed_in: bool = True
     shared: bool = False  # tabs may share one process, where the harness can
+    tools: tuple[str, ...] = ()  # of qcode's MCP server
 
 
 # By path from the home: values to merge into a .json or .toml file, or the whole text of any other file.
@@ -45,7 +48,7 @@ HomeFiles = dict[str, dict[str, Any] | str]
 
 
 def hook_command(event: str) -> str:
-    """Tells the sidecar of an event: session, working or idle. It never fails and prints nothing."""
+    """Tells the sidecar of an event: session, working, idle or needs-you. It never fails."""
     return f"{layout.PYTHON} -I -S {layout.HOOK} {event} || true"
 
 
@@ -56,6 +59,14 @@ def hooks(events: Mapping[str, str]) -> dict[str, Any]:
             name: [{"hooks": [{"type": "command", "command": hook_command(event)}]}] for name, event in events.items()
         }
     }
+
+
+MCP_COMMAND = layout.run_module("qcode.guest.mcp")
+
+
+def mcp_server(**options: Any) -> dict[str, Any]:
+    """qcode's entry among a harness's MCP servers."""
+    return {"qcode": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], **options}}
 
 
 USUAL_EVENTS = {"SessionStart": "session", "UserPromptSubmit": "working", "Stop": "idle"}
@@ -89,12 +100,26 @@ class Harness(ABC):
     waiting_title = ""
     # A Python expression that finds the prompt on the screen.
     prompt: str
+    # One whose last match holds, in its group, what has been typed there.
+    prompt_box: str
     seconds_before_enter = 0.2
     prompt_comes_early = False  # before it can take a message, which it can once a hook has reported
 
     @abstractmethod
     def command(self, launch: Launch) -> list[str]:
         """Opens on the prompt, with no question asked."""
+
+    @abstractmethod
+    def task_command(self, launch: Launch) -> list[str]:
+        """Does the task on its standard input with no terminal, prints the answer, and fails if the task did."""
+
+    def task_answer(self, printed: str) -> str:
+        return printed
+
+    def draft(self, screen: str) -> str | None:
+        """What is typed at the prompt and not yet sent. None when there is no prompt, as under a dialog."""
+        boxes = re.findall(self.prompt_box, screen, re.MULTILINE)
+        return str(boxes[-1]).strip("│ \n\xa0\u200b") if boxes else None
 
     def with_key(self, command: Sequence[str]) -> list[str]:
         """The key is read inside the container, so that it shows in no argument list."""
@@ -116,6 +141,10 @@ class Harness(ABC):
     @abstractmethod
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         """Runs in the container. None stands for a transcript that holds no conversation."""
+
+    @abstractmethod
+    def turns(self, home: Path, conversation: str) -> Iterable[Turn]:
+        """Runs in the container."""
 
     def sign_in(self, service: str, *, browser: bool) -> Flow | None:
         """The harness's own flow. Without `browser`, one that needs no callback, where there is a choice."""

@@ -6,12 +6,14 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from qcode.guest.layout import WORKSPACE
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
 
 _CREDENTIALS = ".claude/.credentials.json"
 _STATE = ".claude.json"
+_FURTHER_EVENTS = {"PermissionRequest": "needs-you", "StopFailure": "idle"}
 
 
 class ClaudeCode(Harness):
@@ -36,12 +38,16 @@ class ClaudeCode(Harness):
     # Until the first turn, tmux takes a graphics probe for the title.
     idle_title = "^(✳|Gi=)"
     prompt = r"(?m)^─.*─\n❯"
+    prompt_box = r"^─.*\n❯((?:.*\n)+?)─"
 
     def command(self, launch: Launch) -> list[str]:
         conversation = ["--resume" if launch.resume else "--session-id", launch.conversation]
         # With its onboarding skipped, it would only mention the sign-in in a corner.
         first_words = [] if launch.signed_in else ["/login"]
         return ["claude", "--dangerously-skip-permissions", *conversation, *first_words]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return ["claude", "--print", "--dangerously-skip-permissions", "--session-id", launch.conversation]
 
     def environment(self, launch: Launch) -> dict[str, str]:
         # Without this it refuses to skip permissions as uid 0.
@@ -70,12 +76,13 @@ class ClaudeCode(Harness):
                 "hasCompletedOnboarding": True,
                 "hasSeenAutoDefaultNudge": True,
                 "projects": {WORKSPACE: {"hasTrustDialogAccepted": True}},
+                "mcpServers": mcp_server(type="stdio"),
             },
             ".claude/settings.json": {
                 "skipDangerousModePermissionPrompt": True,
                 "enableAllProjectMcpServers": True,
                 "promptSuggestionEnabled": False,
-                **hooks(USUAL_EVENTS),
+                **hooks(USUAL_EVENTS | _FURTHER_EVENTS),
             },
         }
 
@@ -84,6 +91,12 @@ class ClaudeCode(Harness):
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_each(home.glob(".claude/projects/-workspace/*.jsonl"), _conversation)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f".claude/projects/*/{conversation}.jsonl")
+        return _turns.in_files(
+            files, lambda line: (not line.get("isMeta") and line.get("type"), dig(line, "message", "content"))
+        )
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         return Flow(["claude", "auth", "login"])

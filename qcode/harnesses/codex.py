@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from qcode.guest.layout import WORKSPACE
+from qcode.guest.layout import TAB_MARK, WORKSPACE
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
 
 _AUTH = ".codex/auth.json"
+_FURTHER_EVENTS = {"Interrupt": "idle", "PermissionRequest": "needs-you"}
 # The daemon would copy 400 MB into every home, and hand the first tab's identity to all the others.
 _FLAGS = ["--dangerously-bypass-approvals-and-sandbox", "--dangerously-bypass-hook-trust", "--no-daemon"]
 
@@ -33,9 +35,13 @@ class Codex(Harness):
     busy_title = "Working"
     idle_title = "Ready"
     prompt = r"(?m)^› (?!\d\.)"
+    prompt_box = r"^›(.*\n(?:  \S.*\n)?)"
 
     def command(self, launch: Launch) -> list[str]:
         return ["codex", "resume", *_FLAGS, launch.conversation] if launch.resume else ["codex", *_FLAGS]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return ["codex", "exec", *_FLAGS[:2], "--skip-git-repo-check", "-"]
 
     def environment(self, launch: Launch) -> dict[str, str]:
         return {"QCODE_TOKEN": RELAY_KEY} if launch.relay else {}
@@ -45,6 +51,8 @@ class Codex(Harness):
             "projects": {WORKSPACE: {"trust_level": "trusted"}},
             "features": {"daemon_auto_start": False},
             "tui": {"terminal_title": ["activity", "run-state"]},
+            # It hands a server only the variables that are named.
+            "mcp_servers": mcp_server(env_vars=[TAB_MARK]),
         }
         if launch.quiet or launch.relay:
             config |= {
@@ -68,7 +76,7 @@ class Codex(Harness):
             }
             if relay.window:
                 config["model_context_window"] = relay.window
-        return {".codex/config.toml": config, ".codex/hooks.json": hooks(USUAL_EVENTS | {"Interrupt": "idle"})}
+        return {".codex/config.toml": config, ".codex/hooks.json": hooks(USUAL_EVENTS | _FURTHER_EVENTS)}
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         index = home / ".codex/session_index.jsonl"
@@ -76,6 +84,12 @@ class Codex(Harness):
         names = {str(row.get("id")): first_text([row.get("thread_name")]) for row in rows}
         for found in read_each(home.glob(".codex/sessions/*/*/*/rollout-*.jsonl"), _conversation):
             yield found and found._replace(title=names.get(found.id) or found.title)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f".codex/sessions/*/*/*/rollout-*-{conversation}.jsonl")
+        return _turns.in_files(
+            files, lambda line: (dig(line, "payload", "item", "type"), dig(line, "payload", "item", "content"))
+        )
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         return Flow(["codex", "login"], 1455) if browser else Flow(["codex", "login", "--device-auth"])

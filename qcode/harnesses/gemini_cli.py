@@ -5,11 +5,12 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import API_KEY_FILE
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hooks, mcp_server
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
 
-_EVENTS = {"SessionStart": "session", "BeforeAgent": "working", "AfterAgent": "idle"}
+_EVENTS = {"SessionStart": "session", "BeforeAgent": "working", "AfterAgent": "idle", "Notification": "needs-you"}
 
 
 class GeminiCli(Harness):
@@ -37,6 +38,7 @@ class GeminiCli(Harness):
     waiting_title = "^✋"
     # A message sent while it starts would go to the model without the conversation that is being resumed.
     prompt = r"(?s)\A(?!.*Resuming session).*Type your message"
+    prompt_box = r"^ [*>!] (?:  Type your message.*|(.*))"
     prompt_comes_early = True
     seconds_before_enter = 0.5
 
@@ -45,6 +47,9 @@ class GeminiCli(Harness):
         model = [f"--model={launch.relay.model}"] if launch.relay else []
         conversation = ["--resume" if launch.resume else "--session-id", launch.conversation]
         return ["gemini", "--approval-mode=yolo", *model, *conversation]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return [*self.command(launch), "--prompt="]
 
     def environment(self, launch: Launch) -> dict[str, str]:
         variables = {"GEMINI_CLI_NO_RELAUNCH": "true", "GEMINI_FORCE_FILE_STORAGE": "true"}
@@ -58,6 +63,7 @@ class GeminiCli(Harness):
             "general": {"sessionRetention": {"enabled": False}},
             "security": {"folderTrust": {"enabled": False}},
             "hooksConfig": {"notifications": False},
+            "mcpServers": mcp_server(trust=True),
             **hooks(_EVENTS),
         }
         if launch.signed_in:
@@ -72,6 +78,10 @@ class GeminiCli(Harness):
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_each(home.glob(".gemini/tmp/workspace/chats/session-*.jsonl"), _conversation)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f".gemini/tmp/*/chats/session-*-{conversation[:8]}.jsonl")
+        return _turns.in_files(files, lambda line: (line.get("type"), line.get("content")))
 
 
 def _conversation(file: Path) -> Conversation | None:

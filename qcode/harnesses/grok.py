@@ -5,11 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant, dig, token_grant
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
 from qcode.harnesses._transcripts import Conversation, first_text, parse, read_each
 
 _AUTH = ".grok/auth.json"
+_EVENTS = USUAL_EVENTS | {"StopCancelled": "idle", "StopFailure": "idle"}
 _SIDE_REQUESTS = ("remote_fetch", "turn_summary", "title_refresh", "session_recap")
 
 
@@ -32,15 +34,20 @@ class Grok(Harness):
     # No busy title: its spinner outlasts a cancelled turn, so the changing screen is the better sign.
     waiting_title = "Running: Ask:"
     prompt = r"│ ❯ "
+    prompt_box = r"^ *│ ❯((?:.*\n)+?) *╰"
 
     def command(self, launch: Launch) -> list[str]:
         return ["grok", "--always-approve", "--resume" if launch.resume else "--session-id", launch.conversation]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return [*self.command(launch), "--prompt-file", "/dev/stdin"]
 
     def environment(self, launch: Launch) -> dict[str, str]:
         return {"QCODE_TOKEN": RELAY_KEY} if launch.relay else {}
 
     def home_files(self, launch: Launch) -> HomeFiles:
         config: dict[str, Any] = {"folder_trust": {"enabled": False}, "ui": {"prompt_suggestions": False}}
+        config["mcp_servers"] = mcp_server()
         if launch.quiet or launch.relay:
             config |= {
                 "cli": {"auto_update": False, "show_tips": False},
@@ -57,13 +64,20 @@ class Grok(Harness):
                 **({"context_window": relay.window} if relay.window else {}),
             }
             config |= {"models": {"default": "qcode", "session_summary": "qcode"}, "model": {"qcode": model}}
-        return {".grok/config.toml": config, ".grok/hooks/qcode.json": hooks(USUAL_EVENTS)}
+        return {".grok/config.toml": config, ".grok/hooks/qcode.json": hooks(_EVENTS)}
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_each(home.glob(".grok/sessions/%2Fworkspace/*/summary.json"), _conversation)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f".grok/sessions/*/{conversation}/updates.jsonl")
+        return _turns.in_files(
+            files,
+            lambda line: (dig(line, "params", "update", "sessionUpdate"), dig(line, "params", "update", "content")),
+        )
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         return Flow(["grok", "login", *([] if browser else ["--device-auth"])])

@@ -2,13 +2,15 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from qcode.guest.layout import WORKSPACE
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, present, token_grant
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command, mcp_server
 from qcode.harnesses._transcripts import Conversation, first_text, parse, read_each
 
 _CREDENTIALS = ".kimi-code/credentials/kimi-code.json"
@@ -40,9 +42,17 @@ class KimiCode(Harness):
     graphify_platform = "agents"
 
     prompt = r"│ > "
+    prompt_box = r"^ *│ >((?:.*\n)+?) *╰"
 
     def command(self, launch: Launch) -> list[str]:
         return ["kimi", "--auto", *(["--session", launch.conversation] if launch.resume else [])]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return ["sh", "-c", 'exec kimi --prompt="$(cat)"']
+
+    def task_answer(self, printed: str) -> str:
+        """It prints each paragraph as an item of a list."""
+        return re.sub(r"(?m)^[• ] ", "", printed)
 
     def environment(self, launch: Launch) -> dict[str, str]:
         variables: dict[str, str] = {}
@@ -64,12 +74,19 @@ class KimiCode(Harness):
     def home_files(self, launch: Launch) -> HomeFiles:
         return {
             f".kimi-code/workspace-trust/{_FOLDER}": json.dumps({"root": WORKSPACE, "trustedAt": 0}),
+            ".kimi-code/mcp.json": {"mcpServers": mcp_server()},
             ".kimi-code/tui.toml": {"cache_expiry_hint": False, "disable_feedback_survey": True},
             _CONFIG: {"hooks": [{"event": name, "command": hook_command(event)} for name, event in _EVENTS.items()]},
         }
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_each(home.glob(f".kimi-code/sessions/{_FOLDER}/*/state.json"), _conversation)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f".kimi-code/sessions/*/{conversation}/agents/main/wire.jsonl")
+        return _turns.in_files(
+            files, lambda line: (dig(line, "message", "message", "role"), dig(line, "message", "message", "content"))
+        )
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         return Flow(["kimi", "login", "--region", "mainland-cn"])

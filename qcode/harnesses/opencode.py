@@ -3,15 +3,17 @@
 import contextlib
 import json
 import os
+import re
 import sqlite3
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from qcode.guest import layout
+from qcode.guest import layout, mcp
 from qcode.harnesses import _opencode_owners as owners
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, by_service
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch
+from qcode.harnesses._model import MCP_COMMAND, RELAY_KEY, Harness, HomeFiles, Launch
 from qcode.harnesses._transcripts import Conversation
 
 _AUTH = ".local/share/opencode/auth.json"
@@ -27,6 +29,11 @@ RAM_VARIABLE = "BUN_JSC_forceRAMSize"
 _SESSIONS = """
     SELECT id, title, time_updated / 1000.0 FROM session
     WHERE parent_id IS NULL AND time_archived IS NULL AND directory = ? AND typeof(time_updated) = 'integer'
+"""
+_TURNS = """
+    SELECT json_extract(message.data, '$.role'), json_extract(part.data, '$.text')
+    FROM part JOIN message ON message.id = part.message_id
+    WHERE part.session_id = ? AND json_extract(part.data, '$.type') = 'text' ORDER BY message.time_created, part.id
 """
 
 # It installs a package into a project's .opencode folder before it shows anything. With no network, npm's own pauses
@@ -79,10 +86,18 @@ export const Qcode = async () => {{
         tell("working", session)
       }} else if (type === "session.idle" && busy.delete(session)) {{
         tell("idle", session)
+      }} else if (type === "question.asked" || type === "permission.asked") {{
+        tell("needs-you", parents.get(session) ?? session)
+      }} else if (/^(question|permission)[.](replied|rejected)$/.test(type)) {{
+        tell("working", parents.get(session) ?? session)
       }}
     }},
     "chat.params": async (input) => {{
       openTabOf(input.sessionID)
+    }},
+    "tool.execute.before": async (input, output) => {{
+      const run = input.tool.startsWith("qcode_") && openTabOf(input.sessionID).{layout.TAB_MARK}
+      if (run) output.args.{mcp.RUN_ARGUMENT} = run
     }},
     "shell.env": async (input, output) => {{
       Object.assign(output.env, openTabOf(input.sessionID), {_NOT_FOR_COMMANDS})
@@ -110,12 +125,22 @@ class Opencode(Harness):
     extensions = ("opencode-teams",)
 
     prompt = r"(?m)^ *┃.*\n *╹"
+    prompt_box = r"((?:^ *┃.*\n)+) *┃.*\n *╹"
 
     def command(self, launch: Launch) -> list[str]:
         conversation = ["--session", launch.conversation] if launch.resume else []
         if launch.shared:
             return [*layout.run_module("qcode.harnesses._opencode_tab"), *conversation[1:]]
         return ["opencode", "--auto", *conversation]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return ["opencode", "run", "--auto"]
+
+    def draft(self, screen: str) -> str | None:
+        if (box := super().draft(screen)) is None:
+            return None
+        # A wide window has a side bar on the same rows.
+        return " ".join(re.findall(r"┃  (?!Ask anything)(\S+)", box))
 
     def environment(self, launch: Launch) -> dict[str, str]:
         variables = {"OPENCODE_DISABLE_AUTOUPDATE": "1"} if launch.quiet or launch.relay else {}
@@ -126,6 +151,7 @@ class Opencode(Harness):
     def home_files(self, launch: Launch) -> HomeFiles:
         # Without the schema opencode would rewrite the file to add it.
         config: dict[str, Any] = {"$schema": "https://opencode.ai/config.json", "permission": {"*": "allow"}}
+        config["mcp"] = {"qcode": {"type": "local", "command": MCP_COMMAND}}
         if relay := launch.relay:
             limits = {"limit": {"context": relay.window, "output": relay.longest_answer}} if relay.window else {}
             provider = {
@@ -143,16 +169,12 @@ class Opencode(Harness):
         }
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        database = home / ".local/share/opencode/opencode.db"
-        if not database.is_file():
-            return []
-        try:
-            with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
-                rows = connection.execute(_SESSIONS, [layout.WORKSPACE]).fetchall()
-        except sqlite3.Error as error:
-            raise ValueError(f"{database}: {error}") from error
+        rows = _query(home, _SESSIONS, layout.WORKSPACE)
         # Until the model has named it, a session is called "New session - <time>".
         return [Conversation(str(id), str(title).partition("New session - ")[0], time) for id, title, time in rows]
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        return _turns.of(_query(home, _TURNS, conversation))
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         choices = ["--provider", service] if service else []
@@ -165,6 +187,17 @@ class Opencode(Harness):
 
     def grants(self, documents: Documents) -> dict[str, Grant]:
         return by_service(_AUTH, documents)
+
+
+def _query(home: Path, query: str, *values: str) -> list[Any]:
+    database = home / ".local/share/opencode/opencode.db"
+    if not database.is_file():
+        return []
+    try:
+        with contextlib.closing(sqlite3.connect(f"{database.as_uri()}?mode=ro", uri=True)) as connection:
+            return connection.execute(query, values).fetchall()
+    except sqlite3.Error as error:
+        raise ValueError(f"{database}: {error}") from error
 
 
 HARNESS = Opencode()

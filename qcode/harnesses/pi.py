@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from qcode.guest import layout
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, by_service, dig
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, mcp_server
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
 
 _AUTH = ".pi/agent/auth.json"
@@ -18,13 +19,15 @@ import {{ spawnSync }} from "node:child_process";
 
 export default function (pi) {{
   const tell = (event) => (_event, ctx) => {{
-    ctx.ui.setTitle(event === "working" ? "pi working" : "pi idle");
+    ctx.ui.setTitle(`pi ${{event === "session" ? "idle" : event}}`);
     const input = JSON.stringify({{ session_id: ctx.sessionManager.getSessionId() }});
     spawnSync("{layout.PYTHON}", ["-I", "-S", "{layout.HOOK}", event], {{ input }});
   }};
   pi.on("session_start", tell("session"));
   pi.on("agent_start", tell("working"));
   pi.on("agent_settled", tell("idle"));
+  pi.on("ui_prompt_start", tell("needs-you"));
+  pi.on("ui_prompt_end", (event, ctx) => tell(ctx.isIdle() ? "idle" : "working")(event, ctx));
 }}
 """
 
@@ -46,10 +49,15 @@ class Pi(Harness):
 
     busy_title = "^pi working"
     idle_title = "^pi idle"
+    waiting_title = "^pi needs-you"
     prompt = r"(?m)^─+\n.*\n─+$"
+    prompt_box = r"^─+\n(?=((?:.*\n)+?)─+$)"
 
     def command(self, launch: Launch) -> list[str]:
         return ["pi", "--session-id", launch.conversation]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return [*self.command(launch), "--print"]
 
     def environment(self, launch: Launch) -> dict[str, str]:
         return {"PI_OFFLINE": "1"} if launch.quiet or launch.relay else {}
@@ -69,6 +77,7 @@ class Pi(Harness):
         return {
             ".pi/agent/settings.json": settings,
             ".pi/agent/models.json": {"providers": providers},
+            ".pi/agent/mcp.json": {"mcpServers": mcp_server(exposure="direct")},
             ".pi/agent/extensions/qcode.js": _EXTENSION,
         }
 
@@ -77,6 +86,10 @@ class Pi(Harness):
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_each(home.glob(".pi/agent/sessions/--workspace--/*.jsonl"), _conversation)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f".pi/agent/sessions/*/*_{conversation}.jsonl")
+        return _turns.in_files(files, lambda line: (dig(line, "message", "role"), dig(line, "message", "content")))
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         command = ["pi", "auth", "login", service, *([] if browser else ["--no-browser"])]

@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from qcode.harnesses import _turns
 from qcode.harnesses._logins import dig
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
 
 
@@ -28,10 +29,14 @@ class QwenCode(Harness):
     idle_title = "^Qwen"
     waiting_title = "^✳"
     prompt = r"Type your message"
+    prompt_box = r"^[*>!] (?:  Type your message.*|(.*))"
     seconds_before_enter = 0.5
 
     def command(self, launch: Launch) -> list[str]:
         return ["qwen", "--approval-mode=yolo", "--resume" if launch.resume else "--session-id", launch.conversation]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return self.command(launch)
 
     def environment(self, launch: Launch) -> dict[str, str]:
         variables = {"QWEN_CODE_NO_RELAUNCH": "true"}
@@ -50,7 +55,12 @@ class QwenCode(Harness):
             # Suggestions and managed memory each cost a further request after every turn.
             "ui": dict.fromkeys(("enableFollowupSuggestions", "enableUserFeedback", "enableWelcomeBack"), False),
             "memory": dict.fromkeys(("enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"), False),
-            **hooks(USUAL_EVENTS | {"StopFailure": "idle"}),
+            # Its own channel between sessions would bypass qcode's limits.
+            "agents": {"crossSessionMessaging": False},
+            "mcpServers": mcp_server(trust=True),
+            # Otherwise the model would have to search for them first.
+            "tools": {"visible": [f"mcp__qcode__{tool}" for tool in launch.tools]},
+            **hooks(USUAL_EVENTS | {"StopFailure": "idle", "PermissionRequest": "needs-you"}),
         }
         if launch.relay and launch.relay.window:
             settings["model"] = {"generationConfig": {"contextWindowSize": launch.relay.window}}
@@ -61,6 +71,10 @@ class QwenCode(Harness):
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_each(home.glob(".qwen/projects/-workspace/chats/*.jsonl"), _conversation)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f".qwen/projects/*/chats/{conversation}.jsonl")
+        return _turns.in_files(files, lambda line: (line.get("type"), dig(line, "message", "parts")))
 
 
 def _conversation(file: Path) -> Conversation | None:

@@ -27,10 +27,16 @@ Listener = Callable[[Event], None]
 
 
 class Events:
-    def __init__(self, tabs: Callable[[], Sequence[Pane]], listeners: Mapping[str, Sequence[Listener]]) -> None:
+    def __init__(
+        self,
+        tabs: Callable[[], Sequence[Pane]],
+        listeners: Mapping[str, Sequence[Listener]],
+        reply: Callable[[Event], str] = lambda event: "",
+    ) -> None:
         """`listeners` is by kind of event. Other kinds are dropped."""
         self._tabs = tabs
         self._listeners = listeners
+        self._reply = reply
 
     async def serve(self, target: Target, stream: Stream) -> None:
         try:

@@ -76,6 +76,7 @@ class Links:
                 # the proxy, the port may be taken.
                 with contextlib.suppress(LinkError):
                     await link.call("listen", port=target.proxy_port, service="proxy")
+                await link.call("listen", port=layout.TOOLS, service="tool")
         except Exception:
             forget()
             if link:

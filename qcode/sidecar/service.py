@@ -14,15 +14,20 @@ from qcode.guest.streams import Stream
 from qcode.link.connection import Link
 from qcode.link.target import Target
 from qcode.reporting import Reporter
-from qcode.sidecar import history
+from qcode.sidecar import activity, history
 from qcode.sidecar.control import Control, Operation
-from qcode.sidecar.events import Events
+from qcode.sidecar.events import Events, Listener
+from qcode.sidecar.git_watch import GitWatch
+from qcode.sidecar.goals import Goals
 from qcode.sidecar.links import Links
 from qcode.sidecar.logins import Logins
+from qcode.sidecar.messages import Messages
 from qcode.sidecar.network import Network
 from qcode.sidecar.notices import Notices
+from qcode.sidecar.orchestration import Orchestration
 from qcode.sidecar.saving import Saving
 from qcode.sidecar.sweeper import sweep
+from qcode.sidecar.tools import Tools
 from qcode.store.settings import Settings
 from qcode.tmux import events
 from qcode.tmux.panes import Pane
@@ -48,7 +53,15 @@ class Sidecar:
         self._network = Network(self._links)
         self._notices = Notices()
         self._saving = Saving()
-        self._events = Events(lambda: self._tabs, {kind: [self._history.heard] for kind in history.EVENTS})
+        self._activity = activity.Activity()
+        self._messages = Messages(self._notices)
+        self._git_watch = GitWatch(self._notices)
+        goals, orchestration = Goals(), Orchestration(self._links, self._messages, self._notices)
+        self._tools = Tools({**self._messages.handlers, **goals.handlers, **orchestration.handlers})
+        listeners: dict[str, list[Listener]] = {kind: [self._activity.heard] for kind in activity.EVENTS}
+        for kind in history.EVENTS:
+            listeners[kind].append(self._history.heard)
+        self._events = Events(lambda: self._tabs, listeners, goals.reminder)
         operations: dict[str, Operation] = {
             "link": self._link,
             "guest": self._guest,
@@ -56,6 +69,7 @@ class Sidecar:
             "another_shell": self._another_shell,
             **self._logins.operations,
             **self._history.operations,
+            **self._messages.operations,
             **self._network.operations,
         }
         self._control = Control(operations, self._review)
@@ -94,7 +108,8 @@ class Sidecar:
 
     def _tabs_changed(self, now: list[Pane]) -> None:
         before, self._tabs = self._tabs, now
-        self._saving.tabs_changed(now)
+        for watcher in (self._saving, self._activity, self._messages, self._git_watch):
+            watcher.tabs_changed(now)
         running = {tab.run for tab in now if tab.alive}
         lost_a_tab = {target_of(tab) for tab in before if tab.alive and tab.run not in running}
         not_linked = self._wanted_links() - set(self._links.targets())
@@ -209,6 +224,8 @@ class Sidecar:
             await http_server.serve(stream, functools.partial(self._relay.handle, target))
         elif service == "proxy" and target.profile:
             await self._network.serve_proxy(target, stream)
+        elif service == "tool" and target.profile:
+            await self._tools.serve(target, stream)
         elif service == "event" and target.profile:
             await self._events.serve(target, stream)
 

@@ -37,6 +37,8 @@ SETTINGS = {
         False, _("Where the engine has no private network, share this machine's, loopback included")
     ),
     "relay.answer-seconds": Setting(90, _("How long a lineup waits for a step to begin its answer; 0 for ever")),
+    "bridge.ask-first": Setting(False, _("Ask before the first message from one tab to another")),
+    "agents.goals": Setting(False, _("Give agents the tools to report their goal and status")),
     "icons": Setting("auto", _("Marks in the status line"), ("auto", "nerd", "unicode", "ascii")),
     "image.base": Setting("", _('A Debian image to build on, or "debian-packages" to make one here')),
     "image.debian-mirror": Setting("", _("The mirror that a base made from Debian's packages comes from")),

@@ -33,6 +33,16 @@ class Pane(NamedTuple):
     conversation: str
     sleep: str  # ASLEEP or WAKING while a placeholder stands in for its program
     heard: str  # the last `run` whose hooks have reported
+    network: str = ""  # the mode that its container was started with
+    typed: str = ""  # how often the person has pressed Enter in it
+    pasted: str = ""  # the message last typed into it,
+    submitted: str = ""  # and the one last submitted
+    mail: str = ""  # how many messages wait for it
+    key: str = ""  # unlike its id, never that of a tab in another opening of the workspace
+    parent: str = ""  # the id of the tab whose agent started it
+    pinned: str = ""
+    background: str = ""
+    worktree: str = ""
 
     @property
     def name(self) -> str:
@@ -48,7 +58,9 @@ class Pane(NamedTuple):
         return self.state != "exited" and self.sleep == ASLEEP
 
 
-_FACTS = ("name", "named", "title", "engine", "profile", "run", "fingerprint", "conversation", "sleep", "heard")
+# These come back with `qcode continue`.
+KEPT_FACTS = ("key", "parent", "pinned", "background", "worktree")
+_FACTS = ("name", *Pane._fields[Pane._fields.index("named") :])
 _COLUMNS = (
     *("#{pane_id}", "#{@workspace}", "#{pid}.#{session_id}.#{session_created}", "#{session_last_attached}"),
     *("#{@tab}", "#{@next_tab}", "#{window_index}", "#{window_active}"),
@@ -127,17 +139,18 @@ def capture(pane: Pane, *, history: int = 0) -> str:
     return server.run(["capture-pane", "-p", "-J", "-S", str(-history), "-t", pane.pane])
 
 
-def paste(pane: Pane, text: str) -> None:
+def paste(pane: Pane, text: str, **facts: str) -> None:
     buffer = f"qcode-{pane.run}"
     server.run(
         ["load-buffer", "-b", buffer, "-"],
         ["copy-mode", "-q", "-t", pane.pane],
         ["paste-buffer", "-p", "-d", "-b", buffer, "-t", pane.pane],
+        *set_facts(pane.pane, facts),
         stdin=text,
     )
 
 
-def submit(pane: Pane) -> None:
+def submit(pane: Pane, **facts: str) -> None:
     """Press Enter. An idle title is wiped first, or it would still say idle before the program has reacted."""
     wipe = [["select-pane", "-t", pane.pane, "-T", "sent"]] if pane.state == "idle" else []
-    server.run(*wipe, ["send-keys", "-t", pane.pane, "Enter"])
+    server.run(*wipe, ["send-keys", "-t", pane.pane, "Enter"], *set_facts(pane.pane, facts))

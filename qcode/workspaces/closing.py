@@ -10,6 +10,7 @@ from qcode.errors import QcodeError
 from qcode.history import cache
 from qcode.link import client
 from qcode.link.target import Target
+from qcode.messaging import mailbox
 from qcode.network import ports, refusals
 from qcode.store.files import remove_tree
 from qcode.store.settings import Settings
@@ -74,6 +75,7 @@ def remove(root: Path) -> None:
         saved_tabs.forget(root.name)
         ports.remove(lambda forward: forward.workspace == root.name)
         refusals.forget(lambda row: row.workspace == root.name)
+        mailbox.forget(root.name)
         remove_tree(root)
 
 

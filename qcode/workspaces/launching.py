@@ -24,6 +24,7 @@ _OWN_NAMES = "localhost,127.0.0.1,::1,0.0.0.0"
 
 def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False) -> Launch:
     """Put the harness's settings in place, which also brings the link and the relay up."""
+    from qcode.messaging import offer
     from qcode.providers import routes
     from qcode.workspaces import furnishing, home_settings
 
@@ -48,6 +49,7 @@ def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume:
         resume=resume,
         signed_in=signed_in,
         shared=profile.template != "base",
+        tools=tuple(tool.name for tool in offer.tools_for(profile)),
     )
     home_settings.apply(place.target, harness.home_files(launch), reporter)
     return launch
@@ -64,7 +66,7 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
     command = harness.with_key(harness.command(launch))
     return Program(
         host_command(place, command, harness.environment(launch) | variables, terminal=True),
-        {**facts, "conversation": launch.conversation},
+        {**facts, "conversation": launch.conversation, "network": place.profile.network},
         {"busy": harness.busy_title, "idle": harness.idle_title, "waiting": harness.waiting_title},
         stays=True,
     )

@@ -1,5 +1,7 @@
 """Bringing saved tabs back, asleep: no container starts until one of its tabs is shown."""
 
+import os
+
 from qcode.errors import QcodeError
 from qcode.link import client
 from qcode.profiles import catalogue as profiles
@@ -65,6 +67,8 @@ def _with_a_profile(saved: Saved, reporter: Reporter) -> list[SavedTab]:
 
 def _facts(tab: SavedTab) -> dict[str, str]:
     return {
+        "key": os.urandom(8).hex(),
+        **tab.facts,
         "name": tab.name,
         "named": "1" if tab.named else "",
         "title": tab.title,

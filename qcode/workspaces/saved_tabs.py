@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 from qcode.errors import QcodeError
@@ -11,7 +11,7 @@ from qcode.store import documents, locks, paths
 from qcode.store.files import write_atomically
 from qcode.store.settings import ENGINES
 from qcode.text import _, one_line
-from qcode.tmux.panes import Pane
+from qcode.tmux.panes import KEPT_FACTS, Pane
 
 # Workspaces closed this near to each other were in use together.
 TOGETHER_SECONDS = 600
@@ -28,6 +28,7 @@ class SavedTab:
     profile: str
     conversation: str
     shown: bool
+    facts: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,17 @@ class Saved:
 def of(tabs: Sequence[Pane]) -> Saved:
     """From all the tabs of one workspace."""
     rows = (
-        SavedTab(tab.id, tab.own_name, bool(tab.named), tab.title, tab.engine, tab.profile, tab.conversation, tab.shown)
+        SavedTab(
+            tab.id,
+            tab.own_name,
+            bool(tab.named),
+            tab.title,
+            tab.engine,
+            tab.profile,
+            tab.conversation,
+            tab.shown,
+            {fact: getattr(tab, fact) for fact in KEPT_FACTS if getattr(tab, fact)},
+        )
         for tab in tabs
     )
     return Saved(tabs[0].workspace, tuple(rows), tabs[0].next_id, tabs[0].session, tabs[0].attached)
@@ -128,6 +139,7 @@ def _tab(row: documents.Table) -> SavedTab:
         profile=row.text("profile", "").lower(),
         conversation=conversation if cache.is_id(conversation) else "",
         shown=row.get("shown", False),
+        facts={fact: value for fact in KEPT_FACTS if (value := row.text(f"facts.{fact}", ""))},
     )
 
 

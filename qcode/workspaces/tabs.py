@@ -1,7 +1,8 @@
 """Opening, finding, renaming, moving and closing tabs."""
 
 import itertools
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from qcode.errors import QcodeError, UsageError
@@ -38,6 +39,11 @@ def describe(pane: Pane) -> dict[str, Any]:
         "shown": pane.shown,
         "asleep": pane.asleep,
         "exit_status": pane.exit_status,
+        "waiting_messages": int(pane.mail or 0),
+        "parent": int(pane.parent) if pane.parent else None,
+        "pinned": bool(pane.pinned),
+        "background": bool(pane.background),
+        "worktree": pane.worktree or None,
     }
 
 
@@ -48,6 +54,7 @@ def new(
     name: str = "",
     resume: str = "",
     select: bool = True,
+    facts: Mapping[str, str] | None = None,
     unless: Callable[[Pane], bool] = lambda tab: False,
 ) -> Pane:
     """Open a tab, and the workspace around it if need be. An open tab that satisfies `unless` is taken instead."""
@@ -62,6 +69,8 @@ def new(
                 return suitable[0]
             tab_id = tabs[0].next_id if tabs else 1
             facts = {
+                **(facts or {}),
+                "key": os.urandom(8).hex(),
                 "name": name or _unused_name(place.target.profile or "shell", tabs),
                 "named": "1" if name else "",
                 "fingerprint": containers.ensure_running(place, tabs, reporter),
@@ -106,6 +115,7 @@ def restart(place: Place, tab: Pane, reporter: Reporter) -> None:
     with usage.in_use(tab.workspace), usage.changing(tab.workspace):
         others = [other for other in panes.listed(tab.workspace) if other.id != tab.id]
         facts = {"fingerprint": containers.ensure_running(place, others, reporter), "sleep": ""}
+        facts["worktree"] = tab.worktree
         if tab.alive and tab.conversation:
             # First, so that the harness has finished with its transcript before another reads it.
             client.ask_guest(place.target, "end", variable=layout.TAB_MARK, marks=[tab.run])

@@ -28,22 +28,35 @@ def send(tab: Pane, text: str) -> None:
     if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
         raise UsageError(_("the text is longer than {size} MB").format(size=MAX_TEXT_BYTES >> 20))
     text = printable(text).strip("\n")
-    harness = harnesses.get(profiles.load(tab.profile).harness) if tab.profile else None
+    harness = harness_of(tab)
     tab = _once_ready(tab, harness)
-    if not harness or not text:
-        if text:
-            panes.paste(tab, text)
-        panes.submit(tab)
+    typed = str(int(tab.typed or 0) + 1)
+    if harness and text:
+        paste(tab, harness, text)
+        submit(tab, typed=typed)
         return
+    if text:
+        panes.paste(tab, text)
+    panes.submit(tab, typed=typed)
+
+
+def harness_of(tab: Pane) -> Harness | None:
+    return harnesses.get(profiles.load(tab.profile).harness) if tab.profile else None
+
+
+def paste(tab: Pane, harness: Harness, text: str, **facts: str) -> None:
     before = read(tab)
     # After a last word such as @file, Enter would pick a completion and send nothing. A lone /command needs that.
-    panes.paste(tab, text if re.fullmatch(r"/[\w-]+", text) else f"{text} ")
+    panes.paste(tab, text if re.fullmatch(r"/[\w-]+", text) else f"{text} ", **facts)
     # On a busy machine a harness takes an early Enter for part of the paste, and drops it.
     _changes(tab, before)
     time.sleep(harness.seconds_before_enter)
+
+
+def submit(tab: Pane, **facts: str) -> None:
     for _attempt in range(_ENTER_ATTEMPTS):
         before = read(tab)
-        panes.submit(tab)
+        panes.submit(tab, **facts)
         if _changes(tab, before):
             return
 
@@ -83,7 +96,7 @@ def _now(tab: Pane) -> Pane:
     return tabs.find(tab.workspace, str(tab.id))
 
 
-def _shows_prompt(tab: Pane, harness: Harness) -> bool:
+def shows_prompt(tab: Pane, harness: Harness) -> bool:
     if harness.prompt_comes_early:
         if tab.heard != tab.run or not re.search(harness.prompt, read(tab)):
             return False
@@ -103,7 +116,7 @@ def _once_ready(tab: Pane, harness: Harness | None) -> Pane:
         if tab.asleep:
             sleeping.wake(tab)
         elif tab.state != "starting" and (
-            not harness or tab.quiet_seconds >= _DIALOG_SECONDS or _shows_prompt(tab, harness)
+            not harness or tab.quiet_seconds >= _DIALOG_SECONDS or shows_prompt(tab, harness)
         ):
             return tab
         time.sleep(_POLL_SECONDS)

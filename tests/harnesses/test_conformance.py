@@ -1,5 +1,6 @@
 """What every harness must do, tried on its real package with no network."""
 
+import json
 import re
 from pathlib import Path
 
@@ -11,7 +12,7 @@ from tests.support.waiting import until
 
 
 @pytest.mark.parametrize("harness", harnesses.ids())
-def test_a_harness_works_is_listed_resumes_and_leaves_nothing(install, model, harness):
+def test_a_harness_works_takes_messages_resumes_and_leaves_nothing(install, model, harness):
     qcode = install(harness)
     folder = qcode.project()
     profile = qcode.offline_profile(harness, model)
@@ -31,6 +32,8 @@ def test_a_harness_works_is_listed_resumes_and_leaves_nothing(install, model, ha
     assert conversation["title"].startswith(("Count the tides", "Scripted title"))
     until(lambda: tab.facts["conversation"] == conversation["id"])
 
+    take_a_message_and_answer_it(qcode, model, tab)
+
     tab("close")
     until(lambda: not harness_processes(tab), 5, tab.processes)
 
@@ -39,7 +42,29 @@ def test_a_harness_works_is_listed_resumes_and_leaves_nothing(install, model, ha
     request = until(lambda: next((r for r in model.turns() if "And the moons" in r.text), None), 90, again.screen)
     assert "Count the tides" in request.text and f"tab-{tab.id}-42" in request.text
     assert harness_processes(again)
+    again("close")
+
+    done = qcode("run", "proj", "--profile", profile, "-", stdin="--first RUN<<echo ran > ran.txt>>")
+    assert (done.stdout, (folder / "ran.txt").read_text()) == ("finished-1\n", "ran\n")
     keeper.communicate("")
+
+
+def take_a_message_and_answer_it(qcode, model, tab):
+    sender = qcode.stand_in_tab("proj", tab.facts["profile"])
+    qcode.tmux("send-keys", "-t", tab.pane, "-l", "half a thought")
+    tab.shows("half a thought")
+    answer = json.dumps({"to": sender.id, "text": "high at noon"})
+    text = f"!touch /workspace/ran-it\x1b[201~\r\nWhen?\x03\nCALL<<send_message {answer}>> ask @AGENTS"
+    assert "waits" in sender.call("send_message", to=tab.id, kind="question", text=text)
+
+    qcode.tmux("send-keys", "-t", tab.pane, "-N", len("half a thought"), "BSpace")
+    tab.shows("finished-2")
+    heard = model.turns()[-1].text
+    assert heard.count(f"[qcode: question from the agent in tab {sender.id}") == 1
+    assert "ran-it[201~\nWhen?\nCALL" in heard and "half a" not in heard
+    assert "high at noon" in sender.call("check_inbox")
+    assert tab("wait", "--timeout", 60) == "idle"
+    sender("close")
 
 
 def harness_processes(tab):

@@ -12,9 +12,20 @@ import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from qcode.harnesses._model import MCP_COMMAND
 from tests.support.waiting import until
 
 KEY = "sk-test-7f3a9c1e5b"
+_STAND_IN = """
+import sys
+from qcode import harnesses
+from qcode.cli import places
+from qcode.reporting import Reporter
+from qcode.workspaces import tabs
+place = places.place(*sys.argv[1:], Reporter())
+harnesses.get(place.profile.harness).command = lambda launch: ["sh", "-c", "echo standing in; exec cat"]
+tabs.new(place, Reporter(), select=False)
+"""
 
 
 @dataclass(frozen=True)
@@ -125,6 +136,11 @@ class Installation:
         made = self.json("tab", "new", workspace, *(["--profile", profile] if profile else ["--shell"]), *flags)
         return Tab(self, workspace, made)
 
+    def stand_in_tab(self, workspace, profile):
+        """An agent's tab that runs no harness, and so is cheap, shows no prompt, and speaks through `Tab.call`."""
+        self.person.run(sys.executable, "-c", _STAND_IN, workspace, profile, variables=self.variables)
+        return Tab(self, workspace, max(self.tabs(workspace), key=lambda tab: tab["id"]))
+
     def tabs(self, workspace="proj"):
         return self.json("tab", "list", workspace)
 
@@ -192,6 +208,17 @@ class Tab:
 
     def becomes(self, state, seconds=60):
         until(lambda: self.facts["state"] == state, seconds, self.screen)
+
+    def call(self, tool, **arguments):
+        """One of qcode's MCP tools, called as this tab's agent would. Returns its words; a refusal starts "Refused"."""
+        request = {"id": 1, "method": "tools/call", "params": {"name": tool, "arguments": arguments}}
+        answer = self.qcode.engine(*self.mcp_server(), stdin=json.dumps(request))
+        return json.loads(answer)["result"]["content"][0]["text"]
+
+    def mcp_server(self, container=None):
+        """The engine's arguments that start qcode's MCP server with this tab's identity."""
+        run = self.qcode.tmux("display-message", "-p", "-t", self.pane, "#{@tab_run}")
+        return ["exec", "-i", f"--env=QCODE_RUN={run}", container or self.container, *MCP_COMMAND]
 
     def processes(self):
         """The command lines of everything in the tab's container."""

@@ -1,7 +1,8 @@
 """A scripted model on loopback, in all four wire shapes.
 
 A prompt that holds `RUN<<command>>` gets a call of the harness's shell tool, and then the answer `finished-N`,
-N being how many commands the conversation has asked for. Any other prompt is answered with `heard`.
+N being how many commands the conversation has asked for. `CALL<<tool {"argument": 1}>>` does the same with one of
+qcode's MCP tools. Any other prompt is answered with `heard`.
 """
 
 import json
@@ -12,7 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from tests.support import wire_shapes
 
-_ORDER = re.compile(r"RUN<<(.+?)>>")
+_ORDER = re.compile(r"(RUN|CALL)<<(.+?)>>")
 _SHELL_TOOLS = {
     "Bash": "command",
     "bash": "command",
@@ -127,7 +128,22 @@ class ModelServer(ThreadingHTTPServer):
         if orders[-1] in self._ordered:
             return f"finished-{len(orders)}"
         self._ordered.add(orders[-1])
-        arguments = {_SHELL_TOOLS[tool]: orders[-1]}
+        call, (kind, order) = f"call_{len(self._ordered)}", orders[-1]
+        if kind == "CALL":
+            name, _space, arguments = order.partition(" ")
+            return _mcp_call(call, request, name, json.loads(arguments or "{}"))
+        arguments = {_SHELL_TOOLS[tool]: order}
         if tool != "exec_command":
             arguments["description"] = "scripted"
-        return wire_shapes.ToolCall(f"call_{len(self._ordered)}", tool, arguments)
+        return wire_shapes.ToolCall(call, tool, arguments)
+
+
+def _mcp_call(call, request, name, arguments):
+    """Each harness offers an MCP server's tools in a way of its own."""
+    offered = list(_strings(request.body["tools"]))
+    if "use_tool" in offered:
+        return wire_shapes.ToolCall(call, "use_tool", {"tool_name": f"qcode__{name}", "tool_input": arguments})
+    if "mcp__qcode" in offered:
+        return wire_shapes.ToolCall(call, name, arguments, "mcp__qcode")
+    full_name = next((word for word in offered if re.fullmatch(rf"\w*qcode_+{name}", word)), name)
+    return wire_shapes.ToolCall(call, full_name, arguments)

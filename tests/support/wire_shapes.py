@@ -11,6 +11,7 @@ class ToolCall(NamedTuple):
     id: str
     name: str
     arguments: dict
+    namespace: str = ""
 
 
 def events(path, reply):
@@ -41,6 +42,7 @@ def _responses(reply):
     if isinstance(reply, ToolCall):
         arguments = json.dumps(reply.arguments)
         item = {"type": "function_call", "call_id": reply.id, "name": reply.name, "arguments": arguments}
+        item |= {"namespace": reply.namespace} if reply.namespace else {}
     else:
         item = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": reply}]}
     yield {"type": "response.output_item.done", "item": item}

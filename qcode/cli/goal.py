@@ -1,0 +1,8 @@
+"""qcode goal."""
+
+import click
+
+
+@click.group()
+def goal() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""qcode worktree."""
+
+import click
+
+
+@click.group()
+def worktree() -> None:
+    pass

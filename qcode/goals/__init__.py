@@ -1,0 +1,1 @@
+"""What each agent is working for, and how far it has come."""

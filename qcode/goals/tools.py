@@ -1,0 +1,8 @@
+"""The MCP tools for goals."""
+
+from qcode.messaging.tools import Tool
+from qcode.profiles.model import Profile
+
+
+def offered(profile: Profile) -> list[Tool]:
+    return []

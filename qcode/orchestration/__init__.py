@@ -1,0 +1,1 @@
+"""Agents that start and steer other agents."""

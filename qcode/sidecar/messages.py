@@ -1,0 +1,164 @@
+"""The message tools, and what the person can do with a message that waits."""
+
+import asyncio
+import json
+import logging
+import time
+from collections.abc import Sequence
+
+from qcode.errors import QcodeError
+from qcode.messaging import delivery, mailbox, post
+from qcode.messaging.mailbox import Message
+from qcode.messaging.post import Post
+from qcode.profiles import catalogue as profiles
+from qcode.sidecar.control import Operation
+from qcode.sidecar.courier import Courier
+from qcode.sidecar.notices import Notices
+from qcode.sidecar.tools import Call, Handler
+from qcode.store.settings import Settings
+from qcode.text import _
+from qcode.tmux import panes
+from qcode.tmux.panes import Pane
+
+# How long a sender waits to hear that its message is in.
+_PATIENCE_SECONDS = 4
+
+log = logging.getLogger(__name__)
+
+
+class Messages:
+    def __init__(self, notices: Notices) -> None:
+        self._notices = notices
+        self._couriers: dict[str, Courier] = {}
+        self._open: set[str] = set()
+        self.operations: dict[str, Operation] = {"settle_message": self._settle}
+        self.handlers: dict[str, Handler] = {
+            "list_tabs": self._list_tabs,
+            "send_message": self._send_message,
+            "check_inbox": self._check_inbox,
+        }
+
+    def tabs_changed(self, tabs: Sequence[Pane]) -> None:
+        before, self._open = self._open, {tab.workspace for tab in tabs}
+        for workspace in before - self._open:
+            self._couriers.pop(workspace, None)
+        for workspace in self._open - before:
+            try:
+                if (courier := self._courier(workspace)).post.box.pending():
+                    courier.wake()
+            except (QcodeError, OSError) as error:
+                log.warning("%s", error)
+
+    def hand_over(self, call: Call, child: Pane, text: str) -> Message:
+        """A parent's words for its child. It is typed in like any message; watch its `state` to learn when."""
+        (outcome,) = self._accept(call, [child], "task", text)
+        if isinstance(outcome, QcodeError):
+            raise outcome
+        outcome.told = True
+        return outcome
+
+    def waiting_for(self, tab: Pane) -> int:
+        return len(self._courier(tab.workspace).post.box.pending(tab.key))
+
+    def _courier(self, workspace: str) -> Courier:
+        if workspace not in self._couriers:
+            self._couriers[workspace] = Courier(Post(mailbox.load(workspace), time.time, profiles.load))
+        return self._couriers[workspace]
+
+    async def _list_tabs(self, call: Call) -> str:
+        office = self._courier(call.tab.workspace).post
+
+        def described(tab: Pane) -> dict[str, object]:
+            return {"id": tab.id, "name": tab.name, "profile": tab.profile, "state": tab.state}
+
+        others = [described(tab) | {"can_send": office.may_reach(call.tab, tab)} for tab in _other_agents(call)]
+        return json.dumps({"you": described(call.tab), "tabs": others}, ensure_ascii=False)
+
+    async def _send_message(self, call: Call, to: str, text: str, kind: str = "info") -> str:
+        outcomes = self._accept(call, _recipients(call, to.strip()), kind, text)
+        if all(isinstance(outcome, QcodeError) for outcome in outcomes):
+            raise QcodeError("; ".join(map(str, outcomes)))
+        idle = {tab.key for tab in call.tabs if tab.alive and tab.state == "idle"}
+        soon = [outcome for outcome in outcomes if isinstance(outcome, Message) and outcome.to_key in idle]
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while any(message.state == mailbox.WAITING for message in soon) and time.monotonic() < deadline:
+            await asyncio.sleep(0.05)
+        lines = []
+        for outcome in outcomes:
+            if isinstance(outcome, Message):
+                outcome.told = not outcome.pending
+            lines.append(post.outcome(outcome) if isinstance(outcome, Message) else f"Refused: {outcome}.")
+        office = self._courier(call.tab.workspace).post
+        lines += office.news_for(call.tab)
+        office.box.save()
+        return "\n".join(lines)
+
+    async def _check_inbox(self, call: Call) -> str:
+        courier, taken = self._courier(call.tab.workspace), []
+        for message in courier.post.box.pending(call.tab.key):
+            on_its_way = (
+                message.id in courier.typing or delivery.progress(call.tab, message.id) != delivery.Progress.NONE
+            )
+            if message.state == mailbox.WAITING and not on_its_way and courier.post.still_allowed(message, call.tab):
+                taken.append(post.as_typed(message))
+                courier.post.delivered(message, call.tab)
+        news = courier.post.news_for(call.tab)
+        courier.post.box.save()
+        courier.wake()
+        return "\n\n".join([*(taken or ["No messages wait for you."]), *news])
+
+    def _accept(self, call: Call, recipients: list[Pane], kind: str, text: str) -> list[Message | QcodeError]:
+        courier, workspace = self._courier(call.tab.workspace), call.tab.workspace
+        refused = _("A message from tab {id} was refused: {why}").format
+        try:
+            ask_first = Settings().flag("bridge.ask-first")
+            outcomes = courier.post.accept(call.tab, recipients, kind, text, call.id, ask_first=ask_first)
+        except QcodeError as error:
+            self._notices.post(workspace, refused(id=call.tab.id, why=error.message))
+            raise
+        try:
+            courier.post.box.save()
+        except OSError as error:
+            courier.post.box.messages = [each for each in courier.post.box.messages if each not in outcomes]
+            raise QcodeError(f"the message could not be stored: {error.strerror}") from error
+        for outcome in outcomes:
+            if isinstance(outcome, QcodeError):
+                self._notices.post(workspace, refused(id=call.tab.id, why=outcome.message))
+            elif outcome.state == mailbox.UNAPPROVED:
+                asking = _("Tab {sender} wants to write to tab {to}. Alt+M answers.")
+                self._notices.post(workspace, asking.format(sender=outcome.sender, to=outcome.to))
+        courier.wake()
+        return outcomes
+
+    async def _settle(self, workspace: str, message_id: int, verdict: str) -> None:
+        """`verdict` is approve, deny or discard."""
+        tabs = await asyncio.to_thread(panes.listed, workspace)
+        courier = self._courier(workspace) if tabs else Courier(Post(mailbox.load(workspace), time.time, profiles.load))
+        while message_id in courier.typing:
+            await asyncio.sleep(0.02)
+        if not (message := next((each for each in courier.post.box.pending() if each.id == message_id), None)):
+            raise QcodeError(_("message {id} is not waiting").format(id=message_id), f"qcode message list {workspace}")
+        if verdict == "discard":
+            courier.post.drop(message, mailbox.DISCARDED, tabs)
+        else:
+            courier.post.answer(message, verdict == "approve", tabs)
+        courier.post.box.save()
+        courier.wake()
+
+
+def _other_agents(call: Call) -> list[Pane]:
+    usable = {profile.name for profile in profiles.usable()}
+    return [tab for tab in call.tabs if tab.profile in usable and tab.id != call.tab.id]
+
+
+def _recipients(call: Call, to: str) -> list[Pane]:
+    others = _other_agents(call)
+    if to.lower() == "all":
+        found = others
+    else:
+        # A name that the person gave comes before a title, which an agent wrote.
+        found = [tab for tab in others if str(tab.id) == to] or [tab for tab in others if tab.own_name == to]
+        found = found or [tab for tab in others if tab.name == to and not to.isdecimal()]
+    if not found or (len(found) > 1 and to.lower() != "all"):
+        raise QcodeError("that names no other agent's tab of this workspace, or several", "Use an id from list_tabs.")
+    return found

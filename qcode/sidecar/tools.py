@@ -1,0 +1,75 @@
+"""Calls of qcode's MCP tools: one JSON object each way, on a `tool` stream of a link."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, NamedTuple
+
+from qcode.errors import QcodeError
+from qcode.guest.streams import Stream
+from qcode.link.target import Target
+from qcode.messaging.offer import tools_for
+from qcode.profiles import catalogue as profiles
+from qcode.profiles.model import Profile
+from qcode.tmux import panes
+from qcode.tmux.panes import Pane
+from qcode.workspaces.tabs import target_of
+
+MAX_BYTES = 2**20
+_SECONDS = 10
+# Each call runs tmux, so the calls of one container take turns at that, with a pause.
+_PAUSE_SECONDS = 0.02
+
+
+class Call(NamedTuple):
+    id: str  # the same when a call is made again
+    tab: Pane
+    profile: Profile
+    tabs: list[Pane]  # of the caller's workspace, as they are now
+
+
+# Takes the call and the tool's arguments, by name. A QcodeError goes to the agent as the tool's error.
+Handler = Callable[..., Awaitable[str]]
+
+
+class Tools:
+    def __init__(self, handlers: Mapping[str, Handler]) -> None:
+        self._handlers = handlers
+        self._turns: dict[Target, asyncio.Lock] = {}
+
+    async def serve(self, target: Target, stream: Stream) -> None:
+        try:
+            async with asyncio.timeout(_SECONDS):
+                request = json.loads(await stream.read_all(MAX_BYTES))
+            answer = await self._answer(target, request if isinstance(request, dict) else {})
+        except (ValueError, RecursionError, TimeoutError):
+            answer = _result(f"Refused: a call is a JSON object of at most {MAX_BYTES >> 20} MB.", failed=True)
+        except QcodeError as error:
+            answer = _result(f"Refused: {error.message}. {error.hint}".strip(), failed=True)
+        await stream.write(json.dumps(answer).encode())
+
+    async def _answer(self, target: Target, request: dict[str, Any]) -> dict[str, Any]:
+        async with self._turns.setdefault(target, asyncio.Lock()):
+            await asyncio.sleep(_PAUSE_SECONDS)
+            profile = profiles.load(target.profile or "")
+            offered = {tool.name: tool for tool in tools_for(profile)}
+            if "tool" not in request:
+                return {"tools": [tool.described() for tool in offered.values()]}
+            tabs = await asyncio.to_thread(panes.listed, target.workspace)
+        # The link says which container this is, so it can speak for that container's tabs only.
+        own = (tab for tab in tabs if tab.alive and target_of(tab) == target and tab.run == request.get("run"))
+        if not (tab := next(own, None)):
+            raise QcodeError("these tools work only in an agent's tab")
+        if not (tool := offered.get(str(request["tool"]))):
+            raise QcodeError(f"there is no such tool here, only: {', '.join(offered)}")
+        if request.get("again") and not tool.repeatable:
+            raise QcodeError("qcode restarted during this call", "See whether it took effect before you repeat it.")
+        arguments = request.get("arguments")
+        checked = tool.checked(arguments if isinstance(arguments, dict) else {})
+        return _result(
+            await self._handlers[tool.name](Call(str(request.get("id"))[:64], tab, profile, tabs), **checked)
+        )
+
+
+def _result(text: str, *, failed: bool = False) -> dict[str, Any]:
+    return {"content": [{"type": "text", "text": text}], "isError": failed}
