@@ -53,7 +53,7 @@ def take_a_message_and_answer_it(qcode, model, tab):
     sender = qcode.stand_in_tab("proj", tab.facts["profile"])
     qcode.tmux("send-keys", "-t", tab.pane, "-l", "half a thought")
     tab.shows("half a thought")
-    answer = json.dumps({"to": sender.id, "text": "high at noon"})
+    answer = json.dumps({"to": str(sender.id), "text": "high at noon"})
     text = f"!touch /workspace/ran-it\x1b[201~\r\nWhen?\x03\nCALL<<send_message {answer}>> ask @AGENTS"
     assert "waits" in sender.call("send_message", to=tab.id, kind="question", text=text)
 
