@@ -36,7 +36,9 @@ def attempt(tab: Pane, message: int, text: str) -> bool:
     harness = typing_in.harness_of(tab)
     if not harness or not tab.alive or tab.state != "idle" or tab.quiet_seconds < 1:
         return False
-    if keyboard.in_use(tab, _HANDS_OFF_SECONDS) or not typing_in.shows_prompt(tab, harness):
+    if keyboard.in_use(tab, _HANDS_OFF_SECONDS):
+        return False
+    if so_far is Progress.NONE and not typing_in.shows_prompt(tab, harness):
         return False
     draft = harness.draft(keyboard.screen_without_hints(tab))
     if draft is None or (draft and so_far is Progress.NONE):

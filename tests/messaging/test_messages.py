@@ -16,11 +16,9 @@ def test_claude_code_asks_codex_and_hears_back(install, model):
     qcode = install("claude-code", "codex")
     qcode.project()
     claude, codex = (qcode.new_tab("proj", qcode.offline_profile(name, model)) for name in ("claude-code", "codex"))
-    # Escaped, so that the scripted model takes it for an order only once Codex has it.
-    answer = 'CALL<<send_message {"to": "1", "text": "Low tide is at six"}>>'
-    question = (
-        json.dumps({"to": "2", "kind": "question", "text": answer}).replace("<", "\\u003c").replace(">", "\\u003e")
-    )
+    # qcode drops the control characters, so the scripted model takes this for an order only once Codex has it.
+    answer = 'CALL<\x01<send_message {"to": "1", "text": "Low tide is at six"}>\x01>'
+    question = json.dumps({"to": "2", "kind": "question", "text": answer})
     claude("send", f"CALL<<send_message {question}>>")
 
     def answered():
