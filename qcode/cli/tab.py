@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import output, parameters, places
+from qcode.cli import output, parameters, places, tab_layout
 from qcode.cli.console import Console
 from qcode.errors import UsageError
 from qcode.text import _
@@ -18,6 +18,10 @@ def _find(ws: str, tab_id: str) -> Pane:
 @click.group(help=_("Open, close and drive tabs. ID is a tab's id or its name."))
 def tab() -> None:
     pass
+
+
+for _command in tab_layout.COMMANDS:
+    tab.add_command(_command)
 
 
 @tab.command(help=_("Open a tab, and the workspace if it is closed. Prints the tab's id."))
