@@ -47,6 +47,18 @@ def workspaces(tab: Pane) -> None:
     click.get_current_context().invoke(opening.open_, ws=chosen.id)
 
 
+def messages(tab: Pane) -> None:
+    from qcode.cli import message_picker
+
+    message_picker.popup(tab)
+
+
+def goals(tab: Pane) -> None:
+    from qcode.cli import goal_board
+
+    goal_board.popup(tab)
+
+
 def close_workspace(tab: Pane) -> None:
     from qcode.workspaces import closing
 
@@ -98,6 +110,8 @@ def _actions() -> list[tuple[str, str, Action]]:
         ("Ctrl+Shift+PgUp", _("Move tab left"), partial(tabs.move, steps=-1)),
         ("Ctrl+Shift+PgDn", _("Move tab right"), partial(tabs.move, steps=1)),
         ("Alt+R", _("Restart a tab that has ended"), restart),
+        ("Alt+M", _("Waiting messages"), messages),
+        ("Alt+G", _("Every agent's goal and status"), goals),
         ("Alt+O", _("Switch workspace"), workspaces),
         ("", _("Close workspace"), close_workspace),
         ("Ctrl+Q", _("Detach; agents go on working"), detach),
@@ -109,6 +123,8 @@ _POPUPS: dict[str, Action] = {
     "new-tab": new_tab,
     "palette": palette,
     "workspaces": workspaces,
+    "messages": messages,
+    "goals": goals,
     "keys": keys,
     "rename": rename,
     "close": close,
