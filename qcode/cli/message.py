@@ -66,5 +66,5 @@ def _add_verdict(verdict: str, summary: str) -> None:
 
 
 _add_verdict("discard", _("Throw a waiting message away. Its sender is told."))
-_add_verdict("approve", _("Let a message through, and later ones from that tab to this one."))
+_add_verdict("approve", _("Let a message through, and later ones from that tab to this one; or let a tab close."))
 _add_verdict("deny", _("Refuse a message, and later ones from that tab to this one."))

@@ -4,7 +4,7 @@ import click
 
 from qcode.cli import output, questions
 from qcode.link import client
-from qcode.messaging import mailbox
+from qcode.messaging import mailbox, post
 from qcode.messaging.mailbox import Message
 from qcode.text import _, one_line
 from qcode.tmux.panes import Pane
@@ -18,7 +18,9 @@ def popup(tab: Pane) -> None:
         chosen = questions.choose(_("Waiting messages"), options) if len(options) > 1 else pending[0]
         click.clear()
         output.result(f"{_heading(chosen)}\n\n{chosen.text}\n")
-        if chosen.state == mailbox.UNAPPROVED:
+        if chosen.kind == post.CLOSE:
+            verdicts = [(_("Keep it open"), "deny"), (_("Close it"), "approve")]
+        elif chosen.state == mailbox.UNAPPROVED:
             verdicts = [(_("Deny messages between these two"), "deny"), (_("Allow them"), "approve")]
         else:
             verdicts = [(_("Leave it; it goes in when the tab is quiet"), ""), (_("Discard"), "discard")]

@@ -36,6 +36,7 @@ _FIELD_OPTIONS = [
     click.option("--network", type=parameters.Word(model.NETWORKS), help=_("What the container can reach.")),
     click.option("--allow", metavar="DOMAIN", multiple=True, help=_("Add to its allowlist. May be repeated.")),
     click.option("--assets", type=parameters.Word(model.ACCESS), help=_("Whether it can write to /assets.")),
+    click.option("--children", metavar="N", type=int, help=_("Child agents that a tab may start; 0 for none.")),
     click.option("--cpus", metavar="N", type=float, help=_("Processors it may use; 0 for no limit.")),
     click.option("--memory", metavar="SIZE", help=_("Memory it may use, such as 4g; 0 for no limit.")),
     click.option("--pids", metavar="N", type=int, help=_("Processes it may run; 0 for the engine's limit.")),

@@ -9,6 +9,8 @@ from qcode.messaging.mailbox import Mailbox, Message
 from qcode.profiles.model import Profile
 from qcode.tmux.panes import Pane
 
+FIRST_TASK, FOLLOW_UP, CLOSE = "task", "follow-up", "close"
+
 _OUTCOMES = {
     mailbox.UNAPPROVED: "waits for the person's approval",
     mailbox.WAITING: "waits, and is typed in once that tab is quiet. Do not send it again",
@@ -34,21 +36,22 @@ class Post:
         if earlier := [each for each in self.box.messages if (each.call, each.sender_key) == (call, sender.key)]:
             return list(earlier)
         text, standing = rules.clean(text), self.box.standing(sender.key)
-        # A parent's task is bounded by the number of its children, and has no answer that could come back.
-        number = 0 if kind == "task" else standing.next_number(sender.typed)
-        standing.check_rate(self.clock())
+        # What a parent tells its child is part of no exchange, and first tasks are bounded by the number of children.
+        number = standing.next_number(sender.typed) if kind in rules.KINDS else 0
+        if kind != FIRST_TASK:
+            standing.check_rate(self.clock())
         outcomes: list[Message | QcodeError] = []
         for recipient in recipients:
             if refusal := self._refusal(sender, recipient):
                 outcomes.append(refusal)
                 continue
             message = self._add(call, kind, text, number, sender, recipient)
-            if ask_first and number and (sender.key, recipient.key) not in self.answers:
+            if kind == CLOSE or (ask_first and number and (sender.key, recipient.key) not in self.answers):
                 message.state = mailbox.UNAPPROVED
             for tab in (sender, recipient) if number else ():
                 self.box.standing(tab.key).join(number, tab.typed)
             outcomes.append(message)
-        if any(isinstance(outcome, Message) for outcome in outcomes):
+        if kind != FIRST_TASK and any(isinstance(outcome, Message) for outcome in outcomes):
             standing.sent.append(self.clock())
         return outcomes
 
@@ -68,7 +71,7 @@ class Post:
     def answer(self, message: Message, approved: bool, tabs: Sequence[Pane]) -> None:
         pair = message.sender_key, message.to_key
         self.answers[pair] = approved
-        for other in self.box.pending(message.to_key):
+        for other in (each for each in self.box.pending(message.to_key) if each.kind in rules.KINDS):
             if other.sender_key == message.sender_key and approved:
                 other.state = mailbox.WAITING
             elif other.sender_key == message.sender_key:

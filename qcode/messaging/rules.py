@@ -15,7 +15,8 @@ _HOW_TO_ANSWER = {
     "info": 'No answer is needed. To write back, call the qcode tool send_message with to "{id}".',
     "question": 'That tab waits for your answer: call the qcode tool send_message with to "{id}".',
     "report": 'Do this task, then give that tab the result: call the qcode tool send_message with to "{id}".',
-    "task": "That tab reads your answer here when your turn ends.",
+    "task": "That tab started you, and reads your answer here when your turn ends.",
+    "follow-up": "That tab reads your answer here when your turn ends.",
 }
 
 

@@ -15,6 +15,7 @@ from qcode.text import _, printable
 ACCOUNTS = ("free", "subscription", "api-key", "provider")
 NETWORKS = ("full", "allowlist", "none")
 ACCESS = ("ro", "rw")
+MAX_CHILDREN = 16
 
 _MEMORY = re.compile(r"(\d+(?:\.\d+)?) ?([kmg])i?b?")
 _LEAST_MEMORY = 64 * 2**20
@@ -46,6 +47,7 @@ class Profile:
     lineup: str = ""  # in place of a model
     budget: str = ""
     allow: tuple[str, ...] = ()  # what the allowlist lets through
+    children: int = 0  # how many agents each of its tabs may start; 0 switches orchestration off
 
     @property
     def parts(self) -> tuple[str, ...]:
@@ -156,6 +158,7 @@ def first_problem(profile: Profile) -> tuple[str, str] | None:
         ),
         ("allow", not allowlist.problem(profile.allow), allowlist.problem(profile.allow)),
         ("model", profile.model.isprintable(), _("must be printable text")),
+        ("children", 0 <= profile.children <= MAX_CHILDREN, _("must be 0 to {most}").format(most=MAX_CHILDREN)),
         ("cpus", math.isfinite(profile.cpus) and profile.cpus >= 0, _("must be 0, for no limit, or more")),
         (
             "memory",

@@ -1,14 +1,55 @@
 """Telling the person when an open workspace's git hooks or commands change."""
 
+import asyncio
+import logging
 from collections.abc import Sequence
 
+from qcode.errors import QcodeError
 from qcode.sidecar.notices import Notices
 from qcode.tmux.panes import Pane
+from qcode.workspaces import catalogue, git_changes, git_commands
+
+_PAUSE_SECONDS = 5
+
+log = logging.getLogger(__name__)
 
 
 class GitWatch:
     def __init__(self, notices: Notices) -> None:
         self._notices = notices
+        self._open: dict[str, Pane] = {}
+        self._watching: dict[str, tuple[asyncio.Task[None], asyncio.Event]] = {}
 
     def tabs_changed(self, tabs: Sequence[Pane]) -> None:
-        pass
+        before, self._open = self._open, {tab.session: tab for tab in tabs}
+        for session in self._open.keys() - self._watching.keys():
+            nudge = asyncio.Event()
+            self._watching[session] = asyncio.create_task(self._watch(self._open[session], nudge)), nudge
+        for session, tab in before.items():
+            if session in self._watching and (
+                session not in self._open or self._open[session].attached != tab.attached
+            ):
+                self._watching[session][1].set()
+
+    async def _watch(self, tab: Pane, nudge: asyncio.Event) -> None:
+        """A nudge means that a terminal has turned to the workspace, or that it has closed."""
+        last = None
+        try:
+            workspace = catalogue.load(tab.workspace)
+            while True:
+                due = last is None or nudge.is_set()
+                nudge.clear()
+                if (now := await asyncio.to_thread(git_commands.survey, workspace.work)) != last:
+                    last = now
+                    due |= bool(await asyncio.to_thread(git_changes.look, workspace, tab.session))
+                if tab.session not in self._open:
+                    return
+                if due and (warning := git_changes.warning(workspace.id)):
+                    self._notices.post(workspace.id, warning)
+                await asyncio.wait([waiting := asyncio.ensure_future(nudge.wait())], timeout=_PAUSE_SECONDS)
+                waiting.cancel()
+        except (QcodeError, OSError) as error:
+            # It starts again with the next change to the tabs.
+            log.warning("git settings of %s: %s", tab.workspace, error)
+        finally:
+            del self._watching[tab.session]

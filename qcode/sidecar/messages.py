@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from qcode.errors import QcodeError
-from qcode.messaging import delivery, mailbox, post
+from qcode.messaging import delivery, mailbox, post, rules
 from qcode.messaging.mailbox import Message
 from qcode.messaging.post import Post
 from qcode.profiles import catalogue as profiles
@@ -49,16 +49,24 @@ class Messages:
             except (QcodeError, OSError) as error:
                 log.warning("%s", error)
 
-    def hand_over(self, call: Call, child: Pane, text: str) -> Message:
-        """A parent's words for its child. It is typed in like any message; watch its `state` to learn when."""
-        (outcome,) = self._accept(call, [child], "task", text)
+    def hand_over(self, call: Call, child: Pane, text: str, *, first: bool = False) -> Message:
+        """A parent's words for its child. They are typed in like any message."""
+        (outcome,) = self._accept(call, [child], post.FIRST_TASK if first else post.FOLLOW_UP, text)
         if isinstance(outcome, QcodeError):
             raise outcome
         outcome.told = True
         return outcome
 
-    def waiting_for(self, tab: Pane) -> int:
-        return len(self._courier(tab.workspace).post.box.pending(tab.key))
+    def ask_to_close(self, call: Call, child: Pane) -> None:
+        asked = (each for each in self._courier(child.workspace).post.box.pending() if each.kind == post.CLOSE)
+        if any(each.sender_key == call.tab.key and each.call != call.id for each in asked):
+            raise QcodeError("the person has yet to answer about another tab", "Agents are closed one at a time.")
+        (outcome,) = self._accept(call, [child], post.CLOSE, f'Close tab {child.id}, "{child.name}"?')
+        if isinstance(outcome, QcodeError):
+            raise outcome
+
+    def waiting_for(self, tab: Pane) -> bool:
+        return any(each.state == mailbox.WAITING for each in self._courier(tab.workspace).post.box.pending(tab.key))
 
     def _courier(self, workspace: str) -> Courier:
         if workspace not in self._couriers:
@@ -126,6 +134,7 @@ class Messages:
                 self._notices.post(workspace, refused(id=call.tab.id, why=outcome.message))
             elif outcome.state == mailbox.UNAPPROVED:
                 asking = _("Tab {sender} wants to write to tab {to}. Alt+M answers.")
+                asking = _("Tab {sender} wants to close tab {to}. Alt+M answers.") if kind == post.CLOSE else asking
                 self._notices.post(workspace, asking.format(sender=outcome.sender, to=outcome.to))
         courier.wake()
         return outcomes
@@ -140,8 +149,15 @@ class Messages:
             raise QcodeError(_("message {id} is not waiting").format(id=message_id), f"qcode message list {workspace}")
         if verdict == "discard":
             courier.post.drop(message, mailbox.DISCARDED, tabs)
-        else:
+        elif message.kind == post.CLOSE:
+            message.state = mailbox.DELIVERED if verdict == "approve" else mailbox.DENIED
+            for tab in tabs if verdict == "approve" else ():
+                if tab.key == message.to_key:
+                    await asyncio.to_thread(panes.kill, tab)
+        elif message.kind in rules.KINDS:
             courier.post.answer(message, verdict == "approve", tabs)
+        elif verdict == "deny":
+            courier.post.drop(message, mailbox.DENIED, tabs)
         courier.post.box.save()
         courier.wake()
 

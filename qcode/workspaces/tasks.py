@@ -16,7 +16,7 @@ from qcode.link import client
 from qcode.reporting import Reporter
 from qcode.text import printable
 from qcode.tmux import panes
-from qcode.workspaces import containers, launching, usage
+from qcode.workspaces import containers, git_changes, launching, usage
 from qcode.workspaces.containers import Place
 
 # Some harnesses take the task as one argument, which holds 128 KB.
@@ -42,7 +42,10 @@ def run(place: Place, prompt: str, timeout: float | None, reporter: Reporter) ->
     harness, mark = harnesses.get(place.profile.harness), os.urandom(8).hex()
     with usage.in_use(place.workspace.id), contextlib.ExitStack() as held:
         with usage.changing(place.workspace.id):
-            containers.ensure_running(place, panes.listed(place.workspace.id), reporter)
+            tabs = panes.listed(place.workspace.id)
+            opening = tabs[0].session if tabs else "task"
+            git_changes.look(place.workspace, opening, afresh=not tabs)
+            containers.ensure_running(place, tabs, reporter)
             launch = launching.prepare(place, reporter, conversation=harness.new_conversation())
         variables = harness.environment(launch) | {layout.EXEC_MARK: mark, "NO_COLOR": "1"}
         command = launching.host_command(
@@ -59,6 +62,9 @@ def run(place: Place, prompt: str, timeout: float | None, reporter: Reporter) ->
         finally:
             process.kill()
             client.ask_guest(place.target, "end", variable=layout.EXEC_MARK, marks=[mark])
+        git_changes.look(place.workspace, opening)
+        if warning := git_changes.warning(place.workspace.id):
+            reporter.note(warning)
         answer = harness.task_answer(_last(out, MAX_OUTPUT_BYTES))
         return Outcome(
             status,

@@ -12,7 +12,7 @@ from qcode.messaging.mailbox import Mailbox, Message
 from qcode.messaging.post import Post
 from qcode.profiles.model import Profile
 from qcode.tmux.keyboard import without_hints
-from qcode.tmux.panes import Pane
+from tests.support.panes import tab
 
 PROFILES = {
     "none": Profile("none", "pi", "provider", network="none"),
@@ -20,11 +20,6 @@ PROFILES = {
     "more": Profile("more", "pi", "provider", network="allowlist", allow=("a.example", "b.example")),
     "full": Profile("full", "pi", "provider", network="full"),
 }
-
-
-def tab(number, profile="none", **facts):
-    blank = dict.fromkeys(Pane._fields, "")
-    return Pane(**blank | {"id": number, "key": f"key-{number}", "profile": profile, "own_name": profile} | facts)
 
 
 class Office(Post):
