@@ -22,6 +22,7 @@ def test_claude_code_and_codex_write_the_persons_files_and_never_see_the_key(ins
         tab("send", f"RUN<<sleep 1; ls /sys/class/net > {harness}.txt>>")
         assert tab("wait", "--timeout", 120) == "idle"
         tab.shows("finished-1", seconds=5)
+        assert "finished-1" in tab("read")
         written = folder / f"{harness}.txt"
         assert "eth0" not in written.read_text() and "lo" in written.read_text().split()
         assert (written.stat().st_uid, written.stat().st_gid) == qcode.person.account[2:4]

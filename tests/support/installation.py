@@ -1,6 +1,7 @@
 """A qcode installation of a test's own, driven the way a person or a script drives it."""
 
 import contextlib
+import functools
 import json
 import os
 import pwd
@@ -101,7 +102,8 @@ class Installation:
         return self.person.run(self.person.engine, *arguments, **options).stdout
 
     def tmux(self, *arguments):
-        return self("tmux", *arguments).stdout.strip()
+        """Not through `qcode tmux`: tests poll this, and each start of Python would take time from the harnesses."""
+        return self.person.run("tmux", "-u", "-S", self.home / "run/tmux.sock", *arguments).stdout.strip()
 
     def write(self, path, text):
         """A file below the installation's folder."""
@@ -148,7 +150,7 @@ class Installation:
         flags = ["--profile", profile] if profile else []
         return self("exec", workspace, *flags, "--", "sh", "-c", script, **options).stdout.strip()
 
-    @property
+    @functools.cached_property
     def label(self):
         asked = "from qcode.store import paths; print(paths.installation())"
         python = Path(self.person.program).resolve().with_name("python")
@@ -201,7 +203,8 @@ class Tab:
         return next(tab for tab in self.qcode.tabs(self.workspace) if tab["id"] == self.id)
 
     def screen(self):
-        return self("read")
+        screen = self.qcode.tmux("capture-pane", "-p", "-J", "-S", "-1", "-t", self.pane)
+        return "\n".join(line.rstrip() for line in screen.splitlines())
 
     def shows(self, text, seconds=90):
         return until(lambda: text in (screen := self.screen()) and screen, seconds, self.screen)

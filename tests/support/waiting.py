@@ -9,5 +9,5 @@ def until(condition, seconds=30, explain=lambda: ""):
     while not (value := condition()):
         waited = time.monotonic() - started
         assert waited < seconds, f"still false after {seconds} s\n{explain()}"
-        time.sleep(min(0.02 + waited / 20, 0.5))
+        time.sleep(min(0.05 + waited / 8, 1))
     return value
