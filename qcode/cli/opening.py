@@ -1,11 +1,11 @@
-"""qcode open, close and ls."""
+"""qcode open and close."""
 
 from pathlib import Path
 
 import click
 
 from qcode import harnesses
-from qcode.cli import output, parameters, reattach, views
+from qcode.cli import output, parameters, reattach
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import UsageError
@@ -117,15 +117,3 @@ def close(ws: str | None, every: bool, yes: bool) -> None:
     for workspace_id in chosen:
         done = _("Closed {name}.") if closing.close(workspace_id) else _("{name} was not open.")
         output.say(done.format(name=workspace_id))
-
-
-@click.command(help=_("List the workspaces, with the tabs of those that are open."))
-@parameters.json
-def ls(json: bool) -> None:
-    found = sorted(views.workspaces(), key=lambda workspace: not workspace["open"])
-    if not json:
-        for workspace in found:
-            workspace["state"] = _("broken") if workspace["error"] else _("open") if workspace["open"] else _("closed")
-            workspace["tabs"] = [f"{tab['name']} ({tab['state']})" for tab in workspace["tabs"]]
-    columns = {"name": _("Workspace"), "state": _("State"), "tabs": _("Tabs")}
-    output.rows(found, columns, json=json, when_empty=_("No workspaces yet. In a project's folder:  qcode open ."))

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any
 
-from qcode.guest import files, processes
+from qcode.guest import files, memory, processes
 from qcode.guest.streams import Multiplexer, Stream, splice
 
 _MAX_CALL_BYTES = 32 * 2**20
@@ -37,6 +37,7 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "write": files.write,
     "conversations": _conversations,
     "turns": _turns,
+    "memory": memory.used,
 }
 
 

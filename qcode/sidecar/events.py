@@ -20,6 +20,7 @@ class Event(NamedTuple):
     target: Target
     tab: Pane | None  # None for a harness outside any tab, such as one under `qcode exec`
     conversation: str  # empty when the harness gave no usable id
+    listens: bool = False  # whether the hook waits for words to pass on to the agent
 
 
 # A container decides how often a listener is called, so it only takes note and leaves the work for later.
@@ -33,7 +34,7 @@ class Events:
         listeners: Mapping[str, Sequence[Listener]],
         reply: Callable[[Event], str] = lambda event: "",
     ) -> None:
-        """`listeners` is by kind of event. Other kinds are dropped."""
+        """`listeners` is by kind of event. Other kinds are dropped. `reply` gives the words for a hook that listens."""
         self._tabs = tabs
         self._listeners = listeners
         self._reply = reply
@@ -48,5 +49,8 @@ class Events:
             return
         run, session = report.get("run"), report.get("session")
         tab = next((tab for tab in self._tabs() if tab.run == run and tab.alive and target_of(tab) == target), None)
+        event = Event(kind, target, tab, session if cache.is_id(session) else "", report.get("listens") is True)
         for listener in self._listeners.get(kind, ()):
-            listener(Event(kind, target, tab, session if cache.is_id(session) else ""))
+            listener(event)
+        if words := self._reply(event):
+            await stream.write(words.encode())
