@@ -47,6 +47,8 @@ def list_(ws: str, profile: str | None, refresh: bool, yes: bool, json: bool) ->
     # Two lines each: in a table, 80 columns would fold the ids, which are there to be copied.
     for conversation, used, tab in entries:
         facts = [conversation.id, used.name, age(time.time() - conversation.updated)]
+        if conversation.worktree:
+            facts.append(_("in {worktree}").format(worktree=conversation.worktree))
         if tab:
             facts.append(_("tab {id}").format(id=tab))
         click.secho(one_line(conversation.title) or _("(no title)"), bold=True)

@@ -96,6 +96,13 @@ def conversations(ctx: click.Context) -> list[str]:
     return [entry.conversation.id for profile in used for entry in cached(workspace.id, profile, ())]
 
 
+@completer
+def worktrees(ctx: click.Context) -> list[str]:
+    from qcode.workspaces import catalogue
+
+    return catalogue.load(ctx.params.get("ws") or "".join(ctx.args[:1])).worktree_names()
+
+
 class Word(click.Choice[str]):
     """One of a few words, in any letter case."""
 

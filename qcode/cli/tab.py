@@ -1,5 +1,7 @@
 """qcode tab."""
 
+from contextlib import AbstractContextManager, nullcontext
+
 import click
 
 from qcode.cli import output, parameters, places, tab_layout
@@ -9,10 +11,21 @@ from qcode.text import _
 from qcode.tmux import panes
 from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue, conversations, tabs, typing_in
+from qcode.workspaces.containers import Place
 
 
 def _find(ws: str, tab_id: str) -> Pane:
     return tabs.find(catalogue.locate(ws).name, tab_id)
+
+
+def _checkout(place: Place, branch: str | None, existing: str | None, console: Console) -> AbstractContextManager[str]:
+    if branch is None and existing is None:
+        return nullcontext("")
+    from qcode.worktrees import checkouts
+
+    if branch is not None:
+        return checkouts.created(place, branch, console)
+    return nullcontext(checkouts.find(place.workspace, existing or ""))
 
 
 @click.group(help=_("Open, close and drive tabs. ID is a tab's id or its name."))
@@ -34,18 +47,44 @@ for _command in tab_layout.COMMANDS:
     shell_complete=parameters.conversations,
     help=_("Go on with a conversation from `qcode history list`. Its profile is found for you."),
 )
+@click.option(
+    "--worktree",
+    metavar="[BRANCH]",
+    is_flag=False,
+    flag_value="",
+    help=_("Work on a new branch, in a checkout of its own. Without BRANCH, a name is made up."),
+)
+@click.option(
+    "--in-worktree", metavar="NAME", shell_complete=parameters.worktrees, help=_("Work in a worktree that exists.")
+)
 @click.option("--name", default="", help=_("The tab's name."))
 @click.option("--background", is_flag=True, help=_("Stay on the tab that is shown."))
 @parameters.yes
 @parameters.json
 def new(
-    ws: str, profile: str | None, shell: bool, resume: str | None, name: str, background: bool, yes: bool, json: bool
+    ws: str,
+    profile: str | None,
+    shell: bool,
+    resume: str | None,
+    worktree: str | None,
+    in_worktree: str | None,
+    name: str,
+    background: bool,
+    yes: bool,
+    json: bool,
 ) -> None:
     parameters.at_most_one(profile=profile, shell=shell)
     parameters.at_most_one(resume=resume is not None, shell=shell)
+    parameters.at_most_one(
+        resume=resume is not None, worktree=worktree is not None, in_worktree=in_worktree is not None
+    )
     console = Console(yes)
     if resume is None:
-        made = tabs.new(places.place(ws, profile, console), console, name=name, select=not background)
+        place = places.place(ws, profile, console)
+        with _checkout(place, worktree, in_worktree, console) as chosen:
+            made = tabs.new(place, console, name=name, select=not background, facts={"worktree": chosen})
+        if worktree is not None:
+            output.say(_("It works in the new worktree {name}.").format(name=chosen))
     else:
         if not (resume := resume.strip()):
             raise UsageError(_("--resume needs a conversation's id"), f"qcode history list {ws}")
@@ -69,6 +108,8 @@ def list_(ws: str, json: bool) -> None:
         "state": _("State"),
         "position": _("Position"),
     }
+    if any(row["worktree"] for row in found):
+        columns["worktree"] = _("Worktree")
     output.rows(found, columns, json=json, when_empty=_("The workspace is not open."))
 
 

@@ -10,6 +10,8 @@ from qcode.errors import UsageError
 from qcode.host import ready
 from qcode.text import _
 from qcode.workspaces import catalogue, closing, creation, folders
+from qcode.workspaces.containers import Place
+from qcode.worktrees import checkouts
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
@@ -84,6 +86,24 @@ def rm(ws: str, yes: bool) -> None:
     else:
         question = _("Remove {name} for good, with its conversations and all the work in {root}?")
         question = question.format(name=root.name, root=root)
-    Console(yes).insist(question)
-    closing.remove(root)
+    console = Console(yes)
+    place = _with_worktrees(found, console) if isinstance(found, catalogue.Workspace) else None
+    console.insist(question)
+    if place and place.workspace.in_place:
+        closing.remove(root, lambda: checkouts.release(place, console))
+    else:
+        closing.remove(root)
     output.say(_("Removed {name}.").format(name=root.name))
+
+
+def _with_worktrees(found: catalogue.Workspace, console: Console) -> Place | None:
+    """Says what work its worktrees hold. None when there are none for git to look at."""
+    if not checkouts.may_exist(found):
+        return None
+    if not found.work.is_dir():
+        console.note(_("Its worktrees go too, unchecked: {names}").format(names=", ".join(found.worktree_names())))
+        return None
+    place = Place(ready.engine(console), found, None)
+    if risks := list(filter(None, map(checkouts.at_risk, checkouts.listed(place, console)))):
+        console.note("".join(f"{risk}.\n" for risk in risks) + _("The worktrees' files go with the workspace."))
+    return place

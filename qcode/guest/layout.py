@@ -1,8 +1,13 @@
 """Places and variables inside a container, known to both ends of the link."""
 
+import re
+
 HOME = "/home/qcode"
 WORKSPACE = "/workspace"
 ASSETS = "/assets"
+WORKTREES = "/worktrees"
+# Harnesses name their transcript folders after the working folder, and each leaves such a name as it is.
+WORKTREE_NAME = r"(?=.{1,40}\Z)[a-z0-9]+(-[a-z0-9]+)*"
 RUN = "/run/qcode"
 GUEST = f"{RUN}/guest.zip"
 GIT_CONFIG = f"{RUN}/gitconfig"
@@ -17,6 +22,14 @@ PYTHON = "/usr/bin/python3"
 HOOK = f"{RUN}/hook.py"
 EVENTS = f"{RUN}/events.sock"
 TOOLS = f"{RUN}/tools.sock"
+
+
+def is_worktree_name(name: object) -> bool:
+    return isinstance(name, str) and bool(re.fullmatch(WORKTREE_NAME, name))
+
+
+def working_folder(worktree: str) -> str:
+    return f"{WORKTREES}/{worktree}" if worktree else WORKSPACE
 
 
 def run_module(name: str) -> list[str]:

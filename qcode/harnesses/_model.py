@@ -41,6 +41,7 @@ class Launch:
     signed_in: bool = True
     shared: bool = False  # tabs may share one process, where the harness can
     tools: tuple[str, ...] = ()  # of qcode's MCP server
+    folders: tuple[str, ...] = (layout.WORKSPACE,)  # in which tabs may start, with no question about trust
 
 
 # By path from the home: values to merge into a .json or .toml file, or the whole text of any other file.

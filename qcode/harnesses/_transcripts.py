@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from qcode.guest import layout
+
 # The opening words are near the start and the latest title near the end, so the middle is never read.
 _HEAD_BYTES = 2**20
 _TAIL_BYTES = 2**18
@@ -17,6 +19,7 @@ class Conversation(NamedTuple):
     id: str
     title: str
     updated: float
+    worktree: str = ""
 
 
 Reader = Callable[[Path], Conversation | None]
@@ -35,6 +38,29 @@ def read_each(files: Iterable[Path], reader: Reader) -> Iterator[Conversation | 
         except OSError:
             continue
         yield _known[file][1]
+
+
+def read_by_folder(
+    parent: Path, folder_name: Callable[[str], str], files: str, reader: Reader
+) -> Iterator[Conversation | None]:
+    """For a harness that keeps a folder below `parent` for each working folder, named by `folder_name`."""
+    before, _name, after = folder_name(layout.working_folder("0")).rpartition("0")
+    for folder in parent.glob("*"):
+        for worktree in ("", folder.name.removeprefix(before).removesuffix(after)):
+            if folder.name == folder_name(layout.working_folder(worktree)):
+                yield from read_in(worktree, folder.glob(files), reader)
+                break
+
+
+def read_in(worktree: str, files: Iterable[Path], reader: Reader) -> Iterator[Conversation | None]:
+    if not worktree or layout.is_worktree_name(worktree):
+        yield from (found and found._replace(worktree=worktree) for found in read_each(files, reader))
+
+
+def worktree_at(folder: object) -> str:
+    """The name of the worktree with this path. Empty for any other folder."""
+    parent, _slash, name = str(folder).rpartition("/")
+    return name if parent == layout.WORKTREES and layout.is_worktree_name(name) else ""
 
 
 class Lines:

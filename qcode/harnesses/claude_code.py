@@ -5,11 +5,10 @@ import uuid
 from collections.abc import Iterable
 from pathlib import Path
 
-from qcode.guest.layout import WORKSPACE
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
-from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
 
 _CREDENTIALS = ".claude/.credentials.json"
 _STATE = ".claude.json"
@@ -75,7 +74,7 @@ class ClaudeCode(Harness):
             _STATE: {
                 "hasCompletedOnboarding": True,
                 "hasSeenAutoDefaultNudge": True,
-                "projects": {WORKSPACE: {"hasTrustDialogAccepted": True}},
+                "projects": {folder: {"hasTrustDialogAccepted": True} for folder in launch.folders},
                 "mcpServers": mcp_server(type="stdio"),
             },
             ".claude/settings.json": {
@@ -90,7 +89,7 @@ class ClaudeCode(Harness):
         return str(uuid.uuid4())
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        return read_each(home.glob(".claude/projects/-workspace/*.jsonl"), _conversation)
+        return read_by_folder(home / ".claude/projects", lambda path: path.replace("/", "-"), "*.jsonl", _conversation)
 
     def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
         files = home.glob(f".claude/projects/*/{conversation}.jsonl")

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from qcode.guest.layout import TAB_MARK, WORKSPACE
+from qcode.guest.layout import TAB_MARK
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
-from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each, worktree_at
 
 _AUTH = ".codex/auth.json"
 _FURTHER_EVENTS = {"Interrupt": "idle", "PermissionRequest": "needs-you"}
@@ -48,7 +48,7 @@ class Codex(Harness):
 
     def home_files(self, launch: Launch) -> HomeFiles:
         config: dict[str, Any] = {
-            "projects": {WORKSPACE: {"trust_level": "trusted"}},
+            "projects": {folder: {"trust_level": "trusted"} for folder in launch.folders},
             "features": {"daemon_auto_start": False},
             "tui": {"terminal_title": ["activity", "run-state"]},
             # It hands a server only the variables that are named.
@@ -115,7 +115,9 @@ def _conversation(file: Path) -> Conversation | None:
     title = first_text(said) or first_text(dig(line, "payload", "message") for line in lines.records('"user_message"'))
     if not title or dig(facts, "source", "subagent"):
         return None
-    return Conversation(first_text([dig(facts, "id")]) or file.stem[-36:], title, lines.modified)
+    return Conversation(
+        first_text([dig(facts, "id")]) or file.stem[-36:], title, lines.modified, worktree_at(dig(facts, "cwd"))
+    )
 
 
 HARNESS = Codex()

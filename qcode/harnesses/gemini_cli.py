@@ -1,14 +1,16 @@
 """Gemini CLI."""
 
+import os
 import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+from qcode.guest import layout
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import API_KEY_FILE
 from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hooks, mcp_server
-from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_in
 
 _EVENTS = {"SessionStart": "session", "BeforeAgent": "working", "AfterAgent": "idle", "Notification": "needs-you"}
 
@@ -77,7 +79,16 @@ class GeminiCli(Harness):
         return str(uuid.uuid4())
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        return read_each(home.glob(".gemini/tmp/workspace/chats/session-*.jsonl"), _conversation)
+        for folder in home.glob(".gemini/tmp/*/"):
+            # It is named after the working folder's last part, and this file holds the whole path.
+            marker = folder / ".project_root"
+            in_worktree = marker.is_file() and marker.read_bytes().strip() == os.fsencode(
+                layout.working_folder(folder.name)
+            )
+            if in_worktree or folder.name == "workspace":
+                yield from read_in(
+                    folder.name if in_worktree else "", folder.glob("chats/session-*.jsonl"), _conversation
+                )
 
     def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
         files = home.glob(f".gemini/tmp/*/chats/session-*-{conversation[:8]}.jsonl")

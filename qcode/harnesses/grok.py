@@ -8,7 +8,7 @@ from typing import Any
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant, dig, token_grant
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
-from qcode.harnesses._transcripts import Conversation, first_text, parse, read_each
+from qcode.harnesses._transcripts import Conversation, first_text, parse, read_by_folder
 
 _AUTH = ".grok/auth.json"
 _EVENTS = USUAL_EVENTS | {"StopCancelled": "idle", "StopFailure": "idle"}
@@ -70,7 +70,9 @@ class Grok(Harness):
         return str(uuid.uuid4())
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        return read_each(home.glob(".grok/sessions/%2Fworkspace/*/summary.json"), _conversation)
+        return read_by_folder(
+            home / ".grok/sessions", lambda path: path.replace("/", "%2F"), "*/summary.json", _conversation
+        )
 
     def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
         files = home.glob(f".grok/sessions/*/{conversation}/updates.jsonl")

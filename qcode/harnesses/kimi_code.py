@@ -7,16 +7,15 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from qcode.guest.layout import WORKSPACE
+from qcode.guest.layout import working_folder
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, present, token_grant
 from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command, mcp_server
-from qcode.harnesses._transcripts import Conversation, first_text, parse, read_each
+from qcode.harnesses._transcripts import Conversation, first_text, parse, read_in
 
 _CREDENTIALS = ".kimi-code/credentials/kimi-code.json"
 _CONFIG = ".kimi-code/config.toml"
 _MANAGED = "managed:kimi-code"
-_FOLDER = f"wd_workspace_{hashlib.sha256(WORKSPACE.encode()).hexdigest()[:12]}"
 _EVENTS = {
     "SessionStart": "session",
     "TurnStarted": "working",
@@ -73,14 +72,21 @@ class KimiCode(Harness):
 
     def home_files(self, launch: Launch) -> HomeFiles:
         return {
-            f".kimi-code/workspace-trust/{_FOLDER}": json.dumps({"root": WORKSPACE, "trustedAt": 0}),
+            **{
+                f".kimi-code/workspace-trust/{_key(folder)}": json.dumps({"root": folder, "trustedAt": 0})
+                for folder in launch.folders
+            },
             ".kimi-code/mcp.json": {"mcpServers": mcp_server()},
             ".kimi-code/tui.toml": {"cache_expiry_hint": False, "disable_feedback_survey": True},
             _CONFIG: {"hooks": [{"event": name, "command": hook_command(event)} for name, event in _EVENTS.items()]},
         }
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        return read_each(home.glob(f".kimi-code/sessions/{_FOLDER}/*/state.json"), _conversation)
+        for folder in home.glob(".kimi-code/sessions/wd_*_*"):
+            for worktree in ("", folder.name.split("_")[1]):
+                if folder.name == _key(working_folder(worktree)):
+                    yield from read_in(worktree, folder.glob("*/state.json"), _conversation)
+                    break
 
     def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
         files = home.glob(f".kimi-code/sessions/*/{conversation}/agents/main/wire.jsonl")
@@ -104,6 +110,10 @@ class KimiCode(Harness):
         }
         facts = (tokens.get(name) for name in ("access_token", "refresh_token", "expires_at"))
         return present(kimi=token_grant({_CREDENTIALS: tokens, _CONFIG: managed}, *facts))
+
+
+def _key(folder: str) -> str:
+    return f"wd_{Path(folder).name}_{hashlib.sha256(folder.encode(errors='replace')).hexdigest()[:12]}"
 
 
 def _conversation(file: Path) -> Conversation | None:

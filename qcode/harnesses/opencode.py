@@ -14,7 +14,7 @@ from qcode.harnesses import _opencode_owners as owners
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, by_service
 from qcode.harnesses._model import MCP_COMMAND, RELAY_KEY, Harness, HomeFiles, Launch
-from qcode.harnesses._transcripts import Conversation
+from qcode.harnesses._transcripts import Conversation, worktree_at
 
 _AUTH = ".local/share/opencode/auth.json"
 _CONFIG = ".config/opencode/opencode.json"
@@ -27,8 +27,8 @@ LINGER_VARIABLE = "QCODE_OPENCODE_LINGER"
 RAM_VARIABLE = "BUN_JSC_forceRAMSize"
 
 _SESSIONS = """
-    SELECT id, title, time_updated / 1000.0 FROM session
-    WHERE parent_id IS NULL AND time_archived IS NULL AND directory = ? AND typeof(time_updated) = 'integer'
+    SELECT id, title, time_updated / 1000.0, directory FROM session
+    WHERE parent_id IS NULL AND time_archived IS NULL AND typeof(time_updated) = 'integer'
 """
 _TURNS = """
     SELECT json_extract(message.data, '$.role'), json_extract(part.data, '$.text')
@@ -169,9 +169,13 @@ class Opencode(Harness):
         }
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        rows = _query(home, _SESSIONS, layout.WORKSPACE)
+        rows = _query(home, _SESSIONS)
         # Until the model has named it, a session is called "New session - <time>".
-        return [Conversation(str(id), str(title).partition("New session - ")[0], time) for id, title, time in rows]
+        return [
+            Conversation(str(id), str(title).partition("New session - ")[0], time, worktree_at(folder))
+            for id, title, time, folder in rows
+            if folder == layout.WORKSPACE or worktree_at(folder)
+        ]
 
     def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
         return _turns.of(_query(home, _TURNS, conversation))

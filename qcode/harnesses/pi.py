@@ -9,7 +9,7 @@ from qcode.guest import layout
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, by_service, dig
 from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, mcp_server
-from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
 
 _AUTH = ".pi/agent/auth.json"
 
@@ -85,7 +85,8 @@ class Pi(Harness):
         return str(uuid.uuid4())
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        return read_each(home.glob(".pi/agent/sessions/--workspace--/*.jsonl"), _conversation)
+        sessions = home / ".pi/agent/sessions"
+        return read_by_folder(sessions, lambda path: f"-{path.replace('/', '-')}--", "*.jsonl", _conversation)
 
     def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
         files = home.glob(f".pi/agent/sessions/*/*_{conversation}.jsonl")

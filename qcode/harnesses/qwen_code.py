@@ -8,7 +8,7 @@ from typing import Any
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import dig
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
-from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
 
 
 class QwenCode(Harness):
@@ -70,7 +70,9 @@ class QwenCode(Harness):
         return str(uuid.uuid4())
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
-        return read_each(home.glob(".qwen/projects/-workspace/chats/*.jsonl"), _conversation)
+        return read_by_folder(
+            home / ".qwen/projects", lambda path: path.replace("/", "-"), "chats/*.jsonl", _conversation
+        )
 
     def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
         files = home.glob(f".qwen/projects/*/chats/{conversation}.jsonl")

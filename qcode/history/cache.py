@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypeGuard
 
+from qcode.guest import layout
 from qcode.harnesses._transcripts import Conversation
 from qcode.store import paths
 from qcode.store.files import write_atomically
@@ -41,7 +42,9 @@ def read(workspace: str, profile: str, harness: str) -> list[Conversation] | Non
         stored = json.loads(_file(workspace, profile).read_bytes())
         if (stored["format"], stored["harness"]) != (_FORMAT, harness):
             return None
-        return [Conversation(str(id), str(title), float(time)) for id, title, time in stored["conversations"]]
+        # Rows from before worktrees have no fourth value.
+        rows = stored["conversations"]
+        return [Conversation(str(id), str(title), float(time), *map(str, rest)) for id, title, time, *rest in rows]
     except (FileNotFoundError, ValueError, LookupError, TypeError):
         return None
 
@@ -67,9 +70,10 @@ def forget_profile(profile: str) -> None:
 
 def _row(row: object) -> Conversation | None:
     match row:
-        case [id, str(title), int(updated) | float(updated)] if is_id(id):
+        case [id, str(title), int(updated) | float(updated), *rest] if is_id(id):
+            worktree = str(rest[0]) if rest and layout.is_worktree_name(rest[0]) else ""
             # A wrong clock is no reason to hide a conversation.
-            return Conversation(id, title, float(updated) if 0 <= updated < _YEAR_3000 else 0.0)
+            return Conversation(id, title, float(updated) if 0 <= updated < _YEAR_3000 else 0.0, worktree)
     return None
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qcode.errors import QcodeError
+from qcode.guest import layout
 from qcode.store import documents
 from qcode.store.ids import is_id
 from qcode.store.settings import qcode_folder
@@ -13,6 +14,7 @@ from qcode.text import _, one_line
 
 FILE_NAME = "workspace.qcode"
 MAX_NAME_LENGTH = 100
+MAX_WORKTREES = 200
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,15 @@ class Workspace:
     @property
     def assets(self) -> Path:
         return self.root / "Assets"
+
+    @property
+    def worktrees(self) -> Path:
+        return self.root / "Worktrees"
+
+    def worktree_names(self) -> list[str]:
+        """Agents can write to that folder, so not all that it holds counts."""
+        found = (path for path in self.worktrees.glob("*") if layout.is_worktree_name(path.name))
+        return sorted(path.name for path in found if not path.is_symlink() and path.is_dir())
 
 
 def parent_folder() -> Path:

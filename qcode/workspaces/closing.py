@@ -61,13 +61,14 @@ def kept_running(workspace: str) -> list[Target]:
     ]
 
 
-def remove(root: Path) -> None:
-    """Remove the workspace's own folder, containers and homes. A folder used in place is never touched."""
+def remove(root: Path, once_closed: Callable[[], None] = lambda: None) -> None:
+    """Remove the workspace's own folder, containers and homes. A folder used in place stays."""
     workspace = catalogue.listed()[root.name]
     if isinstance(workspace, catalogue.Workspace) and workspace.in_place:
         _check_outside(workspace.work, root)
     close(root.name)
     with usage.changing(root.name):
+        once_closed()
         for engine in engines_in_use():
             containers.remove(engine, containers.owned(engine, root.name))
             volumes.remove(engine, volumes.owned(engine, root.name))

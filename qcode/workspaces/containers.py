@@ -53,7 +53,7 @@ def ensure_running(place: Place, tabs: list[Pane], reporter: Reporter) -> str:
 
     The caller holds `usage.in_use` and `usage.changing`.
     """
-    _check_folders(place.workspace)
+    check_folders(place.workspace)
     usage.mark(place.workspace.id, place.engine.kind)
     launcher.start_unless_running()
     # A live tab proves that its container runs, which saves asking the engine.
@@ -105,7 +105,7 @@ def _restarts(place: Place) -> bool:
     return True
 
 
-def _check_folders(workspace: Workspace) -> None:
+def check_folders(workspace: Workspace) -> None:
     if not workspace.in_place:
         workspace.work.mkdir(exist_ok=True)
     elif workspace.work.is_dir():
@@ -116,6 +116,7 @@ def _check_folders(workspace: Workspace) -> None:
             _("Bring it back, or correct `folder` in the workspace.qcode in {root}").format(root=workspace.root),
         )
     workspace.assets.mkdir(exist_ok=True)
+    workspace.worktrees.mkdir(exist_ok=True)
 
 
 def _recorded_image(place: Place) -> str | None:
@@ -132,8 +133,10 @@ def _built_image(place: Place, reporter: Reporter) -> str:
 
 def _mounts(place: Place) -> tuple[Mount, ...]:
     workspace, profile = place.workspace, place.profile
+    writes_code = not profile or profile.code == "rw"
     return (
-        Mount(str(workspace.work), layout.WORKSPACE, writable=not profile or profile.code == "rw"),
+        Mount(str(workspace.work), layout.WORKSPACE, writable=writes_code),
+        Mount(str(workspace.worktrees), layout.WORKTREES, writable=writes_code),
         Mount(str(workspace.assets), layout.ASSETS, writable=bool(profile and profile.assets == "rw")),
         Mount(names.home_volume(workspace.id, place.target.profile), layout.HOME, kind="volume"),
     )

@@ -42,6 +42,7 @@ def describe(entry: Entry) -> dict[str, Any]:
         "harness": entry.profile.harness,
         "updated": updated.isoformat(timespec="seconds"),
         "tab": entry.tab,
+        "worktree": entry.conversation.worktree or None,
     }
 
 

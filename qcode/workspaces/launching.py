@@ -5,14 +5,16 @@ from collections.abc import Mapping, Sequence
 
 from qcode import harnesses
 from qcode.engine.containers import exec_command
+from qcode.errors import QcodeError
 from qcode.guest import layout
 from qcode.harnesses._model import Launch, Relay
 from qcode.images import host_access
 from qcode.link import client
 from qcode.profiles import model
 from qcode.reporting import Reporter
-from qcode.text import _
+from qcode.text import _, one_line
 from qcode.tmux.windows import Program
+from qcode.workspaces.catalogue import MAX_WORKTREES, Workspace
 from qcode.workspaces.containers import Place
 
 # Leaving the shell closes the tab whatever its last command returned. A container that dies does not.
@@ -22,7 +24,9 @@ _SHELL_TITLES = {"busy": "^shell working$", "idle": "^shell idle$"}
 _OWN_NAMES = "localhost,127.0.0.1,::1,0.0.0.0"
 
 
-def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False) -> Launch:
+def prepare(
+    place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False, worktree: str = ""
+) -> Launch:
     """Put the harness's settings in place, which also brings the link and the relay up."""
     from qcode.messaging import offer
     from qcode.providers import routes
@@ -42,14 +46,17 @@ def prepare(place: Place, reporter: Reporter, *, conversation: str = "", resume:
         reporter.note(note.format(name=profile.name))
     furnishing.apply(place, profile, reporter)
     signed_in = bool(relay or client.ask("give_login", target=place.target))
+    # All of them, since trust that this launch does not ask for is taken back, even from a tab that is starting.
+    worktrees = sorted({*place.workspace.worktree_names()[:MAX_WORKTREES], worktree, ""})
     launch = Launch(
         relay,
         quiet="settings" in profile.parts,
         conversation=conversation,
         resume=resume,
         signed_in=signed_in,
-        shared=profile.template != "base",
+        shared=profile.template != "base" and not worktree,
         tools=tuple(tool.name for tool in offer.tools_for(profile)),
+        folders=tuple(map(layout.working_folder, worktrees)),
     )
     home_settings.apply(place.target, harness.home_files(launch), reporter)
     return launch
@@ -59,11 +66,14 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
     run = os.urandom(8).hex()
     facts = {**facts, "engine": place.engine.kind, "profile": place.target.profile or "", "run": run}
     variables = {"QCODE_TAB": str(tab), layout.TAB_MARK: run, "TERM": "tmux-256color", "COLORTERM": "truecolor"}
+    worktree = facts.get("worktree", "")
+    enter = _entering(place.workspace, worktree) if worktree else []
     if not place.profile:
-        return Program(host_command(place, _SHELL, variables, terminal=True), facts, _SHELL_TITLES, stays=False)
+        return Program(host_command(place, enter + _SHELL, variables, terminal=True), facts, _SHELL_TITLES, stays=False)
     harness = harnesses.get(place.profile.harness)
-    launch = prepare(place, reporter, conversation=resume or harness.new_conversation(), resume=bool(resume))
-    command = harness.with_key(harness.command(launch))
+    conversation = resume or harness.new_conversation()
+    launch = prepare(place, reporter, conversation=conversation, resume=bool(resume), worktree=worktree)
+    command = enter + harness.with_key(harness.command(launch))
     return Program(
         host_command(place, command, harness.environment(launch) | variables, terminal=True),
         {**facts, "conversation": launch.conversation, "network": place.profile.network},
@@ -75,6 +85,18 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
 def host_command(place: Place, command: Sequence[str], variables: Mapping[str, str], *, terminal: bool) -> list[str]:
     environment = {**_proxy_variables(place), **variables}
     return exec_command(place.engine, place.target.container, command, terminal=terminal, environment=environment)
+
+
+def _entering(workspace: Workspace, worktree: str) -> list[str]:
+    """What goes before a command that is to run in this worktree."""
+    if worktree not in workspace.worktree_names():
+        raise QcodeError(
+            _('there is no worktree "{name}"').format(name=one_line(worktree)),
+            _("To make it anew:  qcode tab new {ws} --worktree {name}").format(
+                ws=workspace.id, name=one_line(worktree)
+            ),
+        )
+    return ["sh", "-c", 'cd "$0" && exec "$@"', layout.working_folder(worktree)]
 
 
 def _proxy_variables(place: Place) -> dict[str, str]:

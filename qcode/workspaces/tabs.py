@@ -78,7 +78,7 @@ def new(
             if resume:
                 if not (earlier := conversations.look_up(place, resume)):
                     raise conversations.unknown(workspace.id, resume, place.target.profile)
-                facts["title"] = earlier.title
+                facts |= {"title": earlier.title, "worktree": earlier.worktree}
             program = launching.program(place, tab_id, facts, reporter, resume=resume)
             if tabs:
                 tab = windows.create_window(workspace.id, tab_id, program, select=select)
@@ -121,6 +121,9 @@ def restart(place: Place, tab: Pane, reporter: Reporter) -> None:
             client.ask_guest(place.target, "end", variable=layout.TAB_MARK, marks=[tab.run])
         earlier = conversations.look_up(place, tab.conversation)
         facts["title"] = earlier.title if earlier else ""
+        if earlier and earlier.worktree != tab.worktree:
+            # The person has switched to a conversation from another folder, where alone the harness would find it.
+            facts["worktree"] = earlier.worktree
         windows.respawn(tab, launching.program(place, tab.id, facts, reporter, resume=earlier.id if earlier else ""))
         client.ask("link", target=place.target)
 

@@ -35,7 +35,7 @@ def test_a_containers_answer_is_cut_down_to_what_is_safe():
         ["new", "日" * 999, 2],
         ["nan", "", float("nan")],
     ]
-    assert cache.checked([*answer, ["far", "", 10**400]]) == [
+    assert [row[:3] for row in cache.checked([*answer, ["far", "", 10**400]])] == [
         ("new", "日" * 49 + "…", 2),
         ("old", "a[2J b", 1),
         ("far", "", 0),
@@ -47,7 +47,7 @@ def test_a_containers_answer_is_cut_down_to_what_is_safe():
 
 def test_a_damaged_cache_or_another_harnesses_counts_as_none(home):
     store("day", [["a", "A", 1]])
-    assert cache.read("proj", "day", "codex") == [("a", "A", 1)]
+    assert cache.read("proj", "day", "codex") == [("a", "A", 1, "")]
     assert cache.read("proj", "day", "pi") is None
     for damage in ('{"format": 1, "harn', "[]", '{"format": 1, "harness": "codex", "conversations": [1]}'):
         (home / "data/history/proj/day.json").write_text(damage)
@@ -60,7 +60,7 @@ def test_the_list_is_newest_first_across_profiles_and_needs_no_engine(cli, works
     listed = cli.json("history", "list", "proj")
     assert [row["id"] for row in listed] == ["c", "b", "a"]
     facts = {"profile": "night", "harness": "codex", "updated": "1970-01-01T00:01:00+00:00", "tab": None}
-    assert listed[1] == {"id": "b", "title": "Second", **facts}
+    assert listed[1] == {"id": "b", "title": "Second", "worktree": None, **facts}
     assert cli.json("history", "list", "proj", "--profile", "night") == [listed[1]]
     assert "(no title)\n  c  day" in cli("history", "list", "proj").stdout
 

@@ -1,0 +1,1 @@
+"""A branch and a checkout of its own for each agent that wants one."""

@@ -1,0 +1,88 @@
+"""Running a job of `inside` where whatever an agent wrote into the repository has no network and no home."""
+
+import contextlib
+import json
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from qcode.engine.containers import Mount, Spec, creation_arguments
+from qcode.engine.scratch import scratch_name
+from qcode.errors import QcodeError
+from qcode.guest import layout
+from qcode.images import base_image
+from qcode.programs import run_streaming
+from qcode.reporting import Reporter
+from qcode.store import locks
+from qcode.text import _, one_line
+from qcode.workspaces import containers, git_identity
+from qcode.workspaces.containers import Place
+from qcode.worktrees import inside
+
+# The shell stays the first process, which ignores signals: Ctrl+C cannot leave a merge half done.
+_SCRIPT = f'timeout 600 {layout.PYTHON} -I -S - "$0"; exit $?'
+_READING = ("survey", "diff")
+_NOBODY = "[user]\nname = qcode\nemail = qcode@localhost\n"
+# JSON takes up to six bytes for one.
+_MAX_ANSWER_BYTES = 7 * inside.MAX_OUTPUT_BYTES
+
+
+def run(place: Place, job: str, reporter: Reporter, **arguments: str | bool) -> Any:
+    workspace, engine = place.workspace, place.engine
+    containers.check_folders(workspace)
+    folders = ((workspace.work, layout.WORKSPACE), (workspace.worktrees, layout.WORKTREES))
+    mounts = tuple(Mount(str(folder), target, writable=job not in _READING) for folder, target in folders)
+    spec = Spec(scratch_name("git"), base_image.ensure(engine, reporter).image, network="none", mounts=mounts)
+    request = {
+        "repository": [layout.WORKSPACE, layout.WORKTREES, workspace.id, layout.WORKTREE_NAME],
+        "settings": _NOBODY + (git_identity.config_text() if job == "merge" else ""),
+        "job": job,
+        "arguments": arguments,
+    }
+    command = engine.command("run", "-i", "--rm", *creation_arguments(engine, spec, _SCRIPT), json.dumps(request))
+    with locks.locked(f"worktrees-{workspace.id}", shared=job in _READING), tempfile.NamedTemporaryFile() as answer:
+        saving = ["sh", "-c", 'exec "$@" > "$0"', answer.name, *command]
+        words = run_streaming(saving, lambda line: None, stdin=Path(inside.__file__).read_bytes())
+        with contextlib.suppress(ValueError, RecursionError):
+            match json.loads(answer.read(_MAX_ANSWER_BYTES)):
+                case {"result": result}:
+                    return result
+                case {"refusal": [str(reason), str(details)]}:
+                    raise refusal(reason, details, workspace.id, str(arguments.get("name", "")))
+    raise refusal("git", words or _("the container gave no answer"), workspace.id)
+
+
+def refusal(reason: str, details: str, workspace: str, name: str = "") -> QcodeError:
+    join = _("Choose a new name. To join a worktree:  qcode tab new {ws} --in-worktree NAME")
+    wordings = {
+        "no-repository": (
+            _("the workspace's folder is not the top of a git repository"),
+            _("Run `git init` there and commit, or open the repository's main checkout."),
+        ),
+        "no-commit": (_("the repository has no commit yet"), _("Make one: a worktree starts from it.")),
+        "bad-branch": (_('"{details}" cannot be the name of a branch'), _("Choose one such as fix/login.")),
+        "branch-exists": (_('the branch "{details}" exists already'), _("Choose a new name, or give none.")),
+        "checked-out": (_('the branch "{details}" is checked out already'), join),
+        "unknown": (_('there is no worktree "{details}"'), _("See them:  qcode worktree list {ws}")),
+        "detached": (_("the workspace is on no branch, so there is none to merge into"), _("Switch to one first.")),
+        "uncommitted": (
+            _("nothing was merged, as {name} has uncommitted changes: {details}"),
+            _("Take them too with --commit MESSAGE, or leave them with --committed-only."),
+        ),
+        "uncommittable": (
+            _("nothing was merged, as {name} holds unresolved conflicts or another repository"),
+            _("Commit by hand:  qcode tab new {ws} --in-worktree {name}"),
+        ),
+        "conflict": (
+            _("nothing was merged, as both sides changed: {details}"),
+            _("Merge your branch into the worktree and resolve it there:\n  qcode tab new {ws} --in-worktree {name}"),
+        ),
+        "overwrite": (
+            _("nothing was merged, as it would overwrite your uncommitted: {details}"),
+            _("Commit, stash or move those, then merge again."),
+        ),
+        "too-long": (_("git's output is longer than 16 MB"), _("For a summary:  qcode worktree diff {ws} NAME --stat")),
+    }
+    message, hint = wordings.get(reason, (_("git failed: {details}"), _("Put that right, then try again.")))
+    values = {"details": one_line(details, 600), "ws": workspace, "name": one_line(name)}
+    return QcodeError(message.format(**values), hint.format(**values))
