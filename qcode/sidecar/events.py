@@ -50,7 +50,13 @@ class Events:
         run, session = report.get("run"), report.get("session")
         tab = next((tab for tab in self._tabs() if tab.run == run and tab.alive and target_of(tab) == target), None)
         event = Event(kind, target, tab, session if cache.is_id(session) else "", report.get("listens") is True)
-        for listener in self._listeners.get(kind, ()):
-            listener(event)
-        if words := self._reply(event):
+        self._tell(event)
+        if (words := self._reply(event)) and event.listens:
+            if kind == "idle":
+                # Words at a turn's end prolong it, which not every harness reports.
+                self._tell(event._replace(kind="working"))
             await stream.write(words.encode())
+
+    def _tell(self, event: Event) -> None:
+        for listener in self._listeners.get(event.kind, ()):
+            listener(event)

@@ -87,12 +87,12 @@ def test_reminders_are_off_by_default_never_loop_and_leave_a_childs_answer_last(
 
 def test_the_hook_answers_in_its_callers_form_and_is_otherwise_silent(home):
     script, heard = shutil.copy(hook.__file__, home), []
-    events = Events(list, {"idle": [heard.append]}, lambda event: "words")
+    events = Events(list, {"idle": [heard.append], "working": [heard.append]}, lambda event: "words")
 
-    async def printed(given):
+    async def printed(given, event="idle"):
         pipe = asyncio.subprocess.PIPE
         process = await asyncio.create_subprocess_exec(
-            sys.executable, "-IS", script, "idle", stdin=pipe, stdout=pipe, stderr=pipe
+            sys.executable, "-IS", script, event, stdin=pipe, stdout=pipe, stderr=pipe
         )
         out, err = await process.communicate(json.dumps(given).encode())
         assert (process.returncode, err) == (0, b"")
@@ -106,13 +106,14 @@ def test_the_hook_answers_in_its_callers_form_and_is_otherwise_silent(home):
             )
             quiet = [[], {"hook_event_name": "StopFailure"}, {"hook_event_name": "Stop", "stop_hook_active": True}]
             found = [await printed(each) for each in quiet]
-            found += [await printed({"hook_event_name": name}) for name in ("BeforeAgent", "Stop")]
+            found += [await printed({"hook_event_name": "BeforeAgent"}, "working")]
+            found += [await printed({"hook_event_name": "Stop"})]
             server.close()
             return found
 
     context = {"hookSpecificOutput": {"hookEventName": "BeforeAgent", "additionalContext": "words"}}
     assert asyncio.run(hooks()) == [None, None, None, context, {"decision": "block", "reason": "words"}]
-    assert len(heard) == 5
+    assert [event.kind for event in heard] == ["idle", "idle", "idle", "working", "idle", "working"]
 
 
 @pytest.mark.parametrize(
