@@ -120,3 +120,21 @@ def test_opencode_lists_with_unknown_columns_and_a_journal_cut_off_mid_write(tmp
         (folder / "opencode.db").write_bytes((tmp_path / "live.db").read_bytes())
         (folder / "opencode.db-wal").write_bytes((tmp_path / "live.db-wal").read_bytes()[:-100])
     assert listed("opencode", tmp_path) == [(ID, WORDS)]
+
+
+@pytest.mark.parametrize("worktree", ["fix-10", "0", "not_one"])
+@pytest.mark.parametrize("harness", [*transcripts(), *SUMMARIES])
+def test_a_conversation_knows_its_worktree(tmp_path, harness, worktree):
+    folder = f"/worktrees/{worktree}"
+    path, records = transcripts().get(harness) or SUMMARIES[harness]
+    old, new = {
+        "kimi-code": (KIMI_FOLDER, f"wd_{worktree}_{hashlib.sha256(folder.encode()).hexdigest()[:12]}"),
+        "gemini-cli": ("workspace", worktree),
+        "grok": ("%2Fworkspace", folder.replace("/", "%2F")),
+    }.get(harness, ("-workspace", folder.replace("/", "-")))
+    if harness == "codex":
+        records[0]["payload"]["cwd"] = folder
+    listed_with(harness, tmp_path, f".gemini/tmp/{worktree}/.project_root", folder.encode())
+    listed_with(harness, tmp_path, path.replace(old, new), lines([records] if harness in SUMMARIES else records))
+    found = {row.worktree for row in harnesses.get(harness).conversations(tmp_path)} - {""}
+    assert found == {worktree} - {"not_one"}
