@@ -14,6 +14,12 @@ def asleep(qcode, workspace="proj"):
     return [tab["id"] for tab in qcode.tabs(workspace) if tab["asleep"]]
 
 
+def follow(*tabs):
+    """Tabs that have come back are in new panes."""
+    for tab in tabs:
+        tab.pane = tab.facts["pane"]
+
+
 def test_a_conversation_comes_back_with_its_tab_whose_container_waits_until_it_is_needed(install, model):
     qcode = install("claude-code")
     qcode.project()
@@ -28,6 +34,7 @@ def test_a_conversation_comes_back_with_its_tab_whose_container_waits_until_it_i
     (conversation,) = qcode.json("history", "list", "proj")
 
     qcode("continue", "--detach")
+    follow(spoken, silent)
     assert [(tab["id"], tab["name"]) for tab in qcode.tabs()] == [
         (1, conversation["title"]),
         (3, "shell"),
@@ -84,6 +91,7 @@ def test_what_has_gone_is_named_and_a_tab_that_cannot_start_says_why(qcode):
         saved.write('[[tabs]]\nid = 9\nname = "old"\nengine = "podman"\nprofile = "retired"\n')
 
     notes = qcode("continue", "--detach").stderr
+    follow(tab)
     assert "Skipped gone" in notes and 'profile "retired" no longer exists' in notes
     (qcode.root / "proj").rename(qcode.root / "moved")
     tab("select")
