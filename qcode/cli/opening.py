@@ -15,7 +15,7 @@ from qcode.profiles import catalogue as profiles
 from qcode.profiles.model import Profile
 from qcode.text import _
 from qcode.tmux import server, sessions
-from qcode.workspaces import catalogue, closing, tabs
+from qcode.workspaces import catalogue, closing, git_changes, tabs
 from qcode.workspaces.catalogue import Workspace
 from qcode.workspaces.containers import Place
 
@@ -117,3 +117,5 @@ def close(ws: str | None, every: bool, yes: bool) -> None:
     for workspace_id in chosen:
         done = _("Closed {name}.") if closing.close(workspace_id) else _("{name} was not open.")
         output.say(done.format(name=workspace_id))
+        if warning := git_changes.warning(workspace_id):
+            output.say(f"! {warning}")

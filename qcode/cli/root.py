@@ -24,6 +24,7 @@ _COMMANDS = {
     "goal": "goal:goal",
     "tidy": "tidy:tidy",
     "worktree": "worktree:worktree",
+    "git-changes": "git_changes:git_changes_",
     "history": "history:history",
     "workspace": "workspace:workspace",
     "profile": "profile:profile",

@@ -1,6 +1,7 @@
 """The tools with which an agent starts and steers others."""
 
 import asyncio
+import contextlib
 import json
 import time
 from typing import Any
@@ -23,6 +24,7 @@ from qcode.tmux import panes
 from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue, tabs, typing_in
 from qcode.workspaces.containers import Place
+from qcode.worktrees import checkouts
 
 _POLL_SECONDS = 0.3
 # A harness looks idle for a moment between taking a prompt and starting on it, and writes its transcript last.
@@ -136,8 +138,11 @@ def _obstacle(call: Call, wanted: Profile) -> str:
 def _open_child(parent: Pane, profile: Profile, name: str, worktree: bool) -> Pane:
     place = Place(Engine.saved(parent.engine), catalogue.load(parent.workspace), profile)
     # Without a checkout of its own it works where its parent does.
-    checkout = parent.worktree
-    return tabs.new(place, Reporter(), name=name, select=False, facts={"parent": str(parent.id), "worktree": checkout})
+    checking_out = checkouts.created(place, "", Reporter()) if worktree else contextlib.nullcontext(parent.worktree)
+    with checking_out as checkout:
+        return tabs.new(
+            place, Reporter(), name=name, select=False, facts={"parent": str(parent.id), "worktree": checkout}
+        )
 
 
 def _as_json(**values: Any) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from qcode.engine import containers, names, volumes
 from qcode.engine.client import Engine, engines_in_use
 from qcode.errors import QcodeError
+from qcode.goals import journal
 from qcode.history import cache
 from qcode.link import client
 from qcode.link.target import Target
@@ -16,15 +17,14 @@ from qcode.store.files import remove_tree
 from qcode.store.settings import Settings
 from qcode.text import _
 from qcode.tmux import panes, sessions
-from qcode.workspaces import catalogue, saved_tabs, usage
+from qcode.workspaces import catalogue, git_changes, saved_tabs, usage
 
 
 def close(workspace: str) -> bool:
     """Whether there was anything to close. Should this be cut short, the sidecar finishes it."""
     with usage.changing(workspace):
-        was_open = sessions.is_open(workspace)
+        was_open, tabs = sessions.is_open(workspace), panes.listed(workspace)
         if was_open:
-            tabs = panes.listed(workspace)
             sessions.kill(workspace)
             if tabs:
                 # A full disk must not keep containers running. The sidecar's last save still stands.
@@ -33,7 +33,11 @@ def close(workspace: str) -> bool:
         if was_open or any(name == workspace for name, _engine in usage.marked()):
             # Before the containers stop, so that harnesses get to write their last lines, and those are read.
             client.ask("sweep", workspace=workspace)
-        return _release_containers(workspace) or was_open
+        released = _release_containers(workspace)
+    if tabs:
+        with contextlib.suppress(QcodeError, OSError):
+            git_changes.look(catalogue.load(workspace), tabs[0].session)
+    return released or was_open
 
 
 def open_ids() -> list[str]:
@@ -76,7 +80,8 @@ def remove(root: Path, once_closed: Callable[[], None] = lambda: None) -> None:
         saved_tabs.forget(root.name)
         ports.remove(lambda forward: forward.workspace == root.name)
         refusals.forget(lambda row: row.workspace == root.name)
-        mailbox.forget(root.name)
+        for forget in (mailbox.forget, journal.forget, git_changes.forget):
+            forget(root.name)
         remove_tree(root)
 
 

@@ -25,9 +25,9 @@ _SECONDS = "300"
 _ABOUT_QCODE = f"""\
 ## Working in qcode
 
-If your working folder is {layout.WORKSPACE}, you run in a qcode container.
+If your working folder is {layout.WORKSPACE} or lies in {layout.WORKTREES}, you run in a qcode container.
 
-- Only {layout.WORKSPACE}, {layout.ASSETS} (reference material, often read-only) and your home outlast the container.
+- Only those, {layout.ASSETS} (reference material, often read-only) and your home outlast the container.
 - You have no root. Install tools under ~/.local, or ask for a system package to be added to the profile.
 - Other agents may be at work in this folder. Leave changes that you did not make alone.
 """

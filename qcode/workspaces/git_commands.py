@@ -31,7 +31,8 @@ def survey(work: Path) -> dict[str, str]:
     found: dict[str, str] = {}
     for repository in itertools.islice(_repositories(work, found), _MAX_ENTRIES):
         files, hook_folders = [repository / "config", repository / "config.worktree"], [repository / "hooks"]
-        for file in itertools.islice(files, _MAX_INCLUDES):
+        files += [linked / "config.worktree" for linked in _entries(repository / "worktrees")]
+        for file in itertools.islice(files, len(files) + _MAX_INCLUDES):
             for key, value in settings(_read(file).decode("utf-8-sig", errors="replace")):
                 if _RUNS_SOMETHING.fullmatch(key) or _COMMAND_AS_VALUE.match(value):
                     name = f"{key} in {os.path.relpath(file, work)}"

@@ -46,6 +46,8 @@ def test_a_parent_starts_steers_and_reads_a_child_and_only_the_person_closes_it(
     qcode.offline_profile("pi", model, "--children", 1, name="lead")
     qcode.offline_profile("pi", model, name="worker")
     qcode.offline_profile("pi", model, "--assets", "rw", name="richer")
+    git = ["git", "-C", folder, "-c", "user.name=t", "-c", "user.email=t@example.com"]
+    qcode.person.run(*git, "commit", "--allow-empty", "-m", "first")
     lead, stranger = qcode.stand_in_tab("proj", "lead"), qcode.stand_in_tab("proj", "lead")
     assert [row["name"] for row in json.loads(lead.call("list_agents"))["profiles"]] == ["lead", "worker"]
     assert "writable mount" in lead.call("start_agent", task="x", profile="richer")
@@ -63,6 +65,8 @@ def test_a_parent_starts_steers_and_reads_a_child_and_only_the_person_closes_it(
 
     assert "allows 1" in lead.call("start_agent", task="x")
     assert "not an open child" in stranger.call("read_agent", id=child)
+    apart = json.loads(stranger.call("start_agent", task="RUN<<touch three>>", worktree=True))["worktree"]
+    until((qcode.home / "Code/Workspaces/proj/Worktrees" / apart / "three").exists, 90)
     assert "itself" in lead.call("close_agent", id=lead.id)
     assert "no such tool" in qcode.stand_in_tab("proj", "worker").call("start_agent", task="x")
 
