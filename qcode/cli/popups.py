@@ -6,7 +6,7 @@ from functools import partial
 
 import click
 
-from qcode.cli import opening, output, places
+from qcode.cli import layout_popups, opening, output, places
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.text import _, one_line
@@ -31,8 +31,9 @@ def rename(tab: Pane) -> None:
 
 
 def close(tab: Pane) -> None:
-    question = _("{name} is at work. Close it?").format(name=one_line(tab.name, 30))
-    if tab.state != "working" or Console().confirm(question):
+    question = _("{name} is pinned. Close it?") if tab.pinned else _("{name} is at work. Close it?")
+    is_free = tab.state != "working" and not tab.pinned
+    if is_free or Console().confirm(question.format(name=one_line(tab.name, 30))):
         tabs.close(tab)
 
 
@@ -78,10 +79,10 @@ def keys(tab: Pane) -> None:
         ("Alt+P", _("Command palette")),
         ("Shift+Enter", _("New line in a harness's prompt")),
     ]
-    click.secho(f" {_('Keys')}\n", bold=True)
+    click.secho(f" {_('Keys')}", bold=True)
     for key, title in rows:
         click.echo(f" {click.style(f'{key:18}', fg='blue')} {title}")
-    click.echo(_("\n Click a tab to show it, drag to move it, right-click for more."))
+    click.echo(_(" Click a tab to show it, drag to move it, right-click for more."))
     click.pause(click.style(_(" Press any key."), dim=True))
 
 
@@ -110,6 +111,10 @@ def _actions() -> list[tuple[str, str, Action]]:
         ("Ctrl+Shift+PgUp", _("Move tab left"), partial(tabs.move, steps=-1)),
         ("Ctrl+Shift+PgDn", _("Move tab right"), partial(tabs.move, steps=1)),
         ("Alt+R", _("Restart a tab that has ended"), restart),
+        ("Alt+N", _("Next tab that has finished or needs you"), layout_popups.next_waiting),
+        ("", _("Pin or unpin tab"), layout_popups.pin),
+        ("Alt+H", _("Put in the background, or bring back"), layout_popups.background),
+        ("Alt+S", _("Tile tabs side by side, or untile"), layout_popups.tile),
         ("Alt+M", _("Waiting messages"), messages),
         ("Alt+G", _("Every agent's goal and status"), goals),
         ("Alt+O", _("Switch workspace"), workspaces),
@@ -125,6 +130,9 @@ _POPUPS: dict[str, Action] = {
     "workspaces": workspaces,
     "messages": messages,
     "goals": goals,
+    "next": layout_popups.next_waiting,
+    "background": layout_popups.background,
+    "tile": layout_popups.tile,
     "keys": keys,
     "rename": rename,
     "close": close,

@@ -9,8 +9,19 @@ from qcode.tmux import activity
 
 CONFIGURATION = Path(__file__).with_name("qcode.conf")
 
-_UNICODE_MARKS = {"starting": "◌", "working": "●", "needs-you": "◆", "exited": "✗", "edge": "▌"}
-_ASCII_MARKS = {"starting": ".", "working": "*", "needs-you": "!", "exited": "x", "edge": " "}
+# Each in Unicode and in ASCII.
+_MARKS = {
+    "starting": "◌.",
+    "working": "●*",
+    "needs_you": "◆!",
+    "exited": "✗x",
+    "unseen": "✓+",
+    "mail": "✉@",
+    "pinned": "⚑^",
+    "tile": "│|",
+    "edge": "▌ ",
+}
+_MOTION = ("◐◓◑◒", "-\\|/")
 
 
 def override_file() -> Path:
@@ -22,8 +33,16 @@ def label(text: str, width: int) -> str:
     return one_line(text, width).replace("#", "##")
 
 
+def marks() -> list[list[str]]:
+    settings = Settings()
+    style = int(settings.text("icons") == "ascii")
+    chosen = {name: both[style] for name, both in _MARKS.items()}
+    frames = chosen["working"] * 4 if settings.flag("reduced-motion") else _MOTION[style]
+    chosen |= {f"working_{second}": frame for second, frame in enumerate(frames)}
+    return [["set-option", "-g", f"@qcode_mark_{name}", mark] for name, mark in chosen.items() if name != "working"]
+
+
 def configuration() -> list[list[str]]:
-    marks = _ASCII_MARKS if Settings().text("icons") == "ascii" else _UNICODE_MARKS
     words = {
         "hints": _("Alt+T new  F1 keys"),
         "ended": _("Ended with status"),
@@ -33,14 +52,17 @@ def configuration() -> list[list[str]]:
         "right": _("Move right"),
         "close": _("Close"),
         "new": _("New tab"),
+        "pin": _("Pin or unpin"),
+        "elsewhere": _("elsewhere"),
+        "background": _("bg"),
     }
     options = {
         **activity.OPTIONS,
-        **{f"@qcode_mark_{name.replace('-', '_')}": mark for name, mark in marks.items()},
         **{f"@qcode_say_{name.replace('-', '_')}": text for name, text in words.items()},
     }
     return [
         *(["set-option", "-g", name, value] for name, value in options.items()),
+        *marks(),
         ["source-file", _literal(CONFIGURATION)],
     ]
 

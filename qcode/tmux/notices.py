@@ -8,9 +8,9 @@ SECONDS = 10
 _WIDTH = 160
 
 
-def show(workspace: str, text: str) -> None:
+def show(workspace: str, text: str, *, seconds: int = SECONDS) -> None:
     """Does nothing in a workspace that is not open."""
-    options = {"@notice": appearance.label(text, _WIDTH), "@notice_until": str(round(time.time()) + SECONDS)}
+    options = {"@notice": appearance.label(text, _WIDTH), "@notice_until": str(round(time.time()) + seconds)}
     try:
         server.run(*(["set-option", "-t", server.session(workspace), *option] for option in options.items()))
     except server.TmuxError:

@@ -18,8 +18,8 @@ class Pane(NamedTuple):
     attached: int  # when a terminal last turned to the workspace
     id: int
     next_id: int
-    position: int
-    shown: bool
+    position: int  # tiles share theirs
+    shown: bool  # of tiles, only the one with the cursor
     state: str
     quiet_seconds: int
     exit_status: int | None
@@ -43,6 +43,9 @@ class Pane(NamedTuple):
     pinned: str = ""
     background: str = ""
     worktree: str = ""
+    hook: str = ""  # the last word of its hooks, until the screen shows that to be out of date
+    hook_at: str = ""
+    unseen: str = ""  # it finished while the person was looking elsewhere
 
     @property
     def name(self) -> str:
@@ -63,7 +66,7 @@ KEPT_FACTS = ("key", "parent", "pinned", "background", "worktree")
 _FACTS = ("name", *Pane._fields[Pane._fields.index("named") :])
 _COLUMNS = (
     *("#{pane_id}", "#{@workspace}", "#{pid}.#{session_id}.#{session_created}", "#{session_last_attached}"),
-    *("#{@tab}", "#{@next_tab}", "#{window_index}", "#{window_active}"),
+    *("#{@tab}", "#{@next_tab}", "#{window_index}", "#{&&:#{window_active},#{pane_active}}"),
     *(activity.STATE, activity.QUIET_FOR, "#{pane_dead_status}"),
     *(f"#{{@tab_{fact}}}" for fact in _FACTS),
 )
@@ -123,7 +126,7 @@ def waking(target: str = "") -> list[str]:
 
 
 def select(pane: Pane) -> None:
-    server.run(["select-window", "-t", pane.pane], ["select-pane", "-t", pane.pane], waking(pane.pane))
+    server.run(["select-pane", "-t", pane.pane], ["select-window", "-t", pane.pane], waking(pane.pane))
 
 
 def kill(pane: Pane) -> None:
@@ -131,8 +134,18 @@ def kill(pane: Pane) -> None:
 
 
 def swap(pane: Pane, other: Pane, *, shown: Pane) -> None:
-    swapping = ["swap-window", "-d", "-s", pane.pane, "-t", other.pane]
-    server.run(swapping, ["select-window", "-t", shown.pane], announce_change())
+    """Tiles change places within their window, and move past other tabs together."""
+    if pane.background != other.background:
+        return
+    swapping = [
+        "swap-pane" if pane.position == other.position else "swap-window",
+        "-d",
+        "-s",
+        pane.pane,
+        "-t",
+        other.pane,
+    ]
+    server.run(swapping, ["select-window", "-t", shown.pane], ["select-pane", "-t", shown.pane], announce_change())
 
 
 def capture(pane: Pane, *, history: int = 0) -> str:
@@ -153,4 +166,6 @@ def paste(pane: Pane, text: str, **facts: str) -> None:
 def submit(pane: Pane, **facts: str) -> None:
     """Press Enter. An idle title is wiped first, or it would still say idle before the program has reacted."""
     wipe = [["select-pane", "-t", pane.pane, "-T", "sent"]] if pane.state == "idle" else []
-    server.run(*wipe, ["send-keys", "-t", pane.pane, "Enter"], *set_facts(pane.pane, facts))
+    server.run(
+        *wipe, ["send-keys", "-t", pane.pane, "Enter"], *activity.prompt_sent(pane.pane), *set_facts(pane.pane, facts)
+    )

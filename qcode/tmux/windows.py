@@ -8,13 +8,13 @@ from dataclasses import dataclass
 
 from qcode.reporting import Reporter
 from qcode.text import _
-from qcode.tmux import appearance, panes, server
+from qcode.tmux import activity, appearance, layout, panes, server
 from qcode.tmux.sessions import Session, encode
 
 _DETACHED_SIZE = os.terminal_size((120, 37))
 _WORKSPACE_LABEL_WIDTH = 16
 _CHANGE_HOOKS = ("window-unlinked", "pane-exited", "pane-died", "after-kill-pane", "session-closed")
-_SHOWING_HOOKS = ("session-window-changed", "client-session-changed")
+_SHOWING_HOOKS = ("session-window-changed", "client-session-changed", "window-pane-changed")
 # The line break is what tmux scrolls away to show its notice under an ended program. The sleep keeps the terminal
 # open past the exit: Debian's tmux 3.3a loses the exit status of a program whose terminal closes first.
 _WRAPPER = ("sh", "-c", 'echo; "$@"; status=$?; trap "" HUP; sleep 0.5 & exit $status', "qcode-tab")
@@ -72,8 +72,14 @@ def create_window(workspace: str, tab: int, program: Program, *, select: bool) -
         *_tab_options(last, tab, program),
         panes.announce_change(),
         panes.description(last),
+        ["display-message", "-p", "-t", last, "#{W:#{@tab_background}}"],
     )
-    return panes.parse(described.splitlines())[0]
+    row, any_in_background = described.splitlines()
+    (made,) = panes.parse([row])
+    if not any_in_background:
+        return made
+    layout.keep_background_last(panes.listed(workspace))
+    return next((pane for pane in panes.listed(workspace) if pane.id == tab), made)
 
 
 def respawn(pane: panes.Pane, program: Program) -> None:
@@ -114,6 +120,7 @@ def _program_options(target: str, program: Program) -> list[list[str]]:
     return [
         ["set-option", "-p", "-t", target, "remain-on-exit", "on" if program.stays else "failed"],
         ["select-pane", "-t", target, "-T", "starting"],
+        *activity.forgetting(target),
         *(["set-option", "-p", "-t", target, f"@tab_{kind}_title", text] for kind, text in program.titles.items()),
         *panes.set_facts(target, program.facts),
     ]

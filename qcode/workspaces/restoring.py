@@ -1,5 +1,6 @@
 """Bringing saved tabs back, asleep: no container starts until one of its tabs is shown."""
 
+import contextlib
 import os
 
 from qcode.errors import QcodeError
@@ -7,7 +8,8 @@ from qcode.link import client
 from qcode.profiles import catalogue as profiles
 from qcode.reporting import Reporter
 from qcode.text import _
-from qcode.tmux import sessions, sleeping, windows
+from qcode.tmux import layout, panes, server, sessions, sleeping, windows
+from qcode.tmux.panes import Pane
 from qcode.tmux.sessions import Session
 from qcode.workspaces import catalogue, saved_tabs, usage
 from qcode.workspaces.saved_tabs import Saved, SavedTab
@@ -39,6 +41,7 @@ def restore(workspace_id: str, reporter: Reporter) -> int:
                 f"qcode open {workspace_id}",
             )
         shown = next((tab for tab in tabs if tab.shown), tabs[0])
+        made: dict[int, Pane] = {}
         for tab in tabs:
             program = sleeping.placeholder(_facts(tab), held=tab is shown)
             if tab is tabs[0]:
@@ -46,8 +49,14 @@ def restore(workspace_id: str, reporter: Reporter) -> int:
                 pane = windows.create_session(session, tab.id, program, reporter)
             else:
                 pane = windows.create_window(workspace.id, tab.id, program, select=tab is shown)
-            if tab is shown:
-                sleeping.release(pane)
+            made[tab.id] = pane
+        for first in {tab.tiled_with for tab in tabs} - {0}:
+            if len(tiles := [made[tab.id] for tab in tabs if tab.tiled_with == first]) > 1:
+                # A terminal too small for them leaves some as tabs of their own.
+                with contextlib.suppress(server.TmuxError):
+                    layout.join(tiles)
+        panes.select(made[shown.id])
+        sleeping.release(made[shown.id])
         windows.number_from(workspace.id, saved.next_id)
     # Any request sets the sidecar watching the new session.
     client.ask("sweep", workspace=workspace_id)

@@ -11,6 +11,7 @@ from qcode.store import documents, locks, paths
 from qcode.store.files import write_atomically
 from qcode.store.settings import ENGINES
 from qcode.text import _, one_line
+from qcode.tmux import layout
 from qcode.tmux.panes import KEPT_FACTS, Pane
 
 # Workspaces closed this near to each other were in use together.
@@ -29,6 +30,7 @@ class SavedTab:
     conversation: str
     shown: bool
     facts: dict[str, str] = field(default_factory=dict)
+    tiled_with: int = 0  # the id of the first of the tiles that it is among
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,7 @@ def of(tabs: Sequence[Pane]) -> Saved:
             tab.conversation,
             tab.shown,
             {fact: getattr(tab, fact) for fact in KEPT_FACTS if getattr(tab, fact)},
+            next((first.id for first in layout.tiles_with(tab, tabs)), 0),
         )
         for tab in tabs
     )
@@ -140,6 +143,7 @@ def _tab(row: documents.Table) -> SavedTab:
         conversation=conversation if cache.is_id(conversation) else "",
         shown=row.get("shown", False),
         facts={fact: value for fact in KEPT_FACTS if (value := row.text(f"facts.{fact}", ""))},
+        tiled_with=row.get("tiled_with", 0),
     )
 
 

@@ -8,7 +8,7 @@ from qcode.errors import QcodeError, UsageError
 from qcode.harnesses._model import Harness
 from qcode.profiles import catalogue as profiles
 from qcode.text import _, printable
-from qcode.tmux import panes, sleeping
+from qcode.tmux import keyboard, panes, sleeping
 from qcode.tmux.panes import Pane
 from qcode.workspaces import tabs
 
@@ -103,6 +103,18 @@ def shows_prompt(tab: Pane, harness: Harness) -> bool:
         # The hook comes a moment before the screen says that it is still loading.
         time.sleep(0 if tab.quiet_seconds > 1 else _SETTLE_SECONDS)
     return bool(re.search(harness.prompt, read(tab)))
+
+
+def takes_a_prompt(tab: Pane, styled_screen: str) -> bool:
+    """Whether the harness's prompt box is there, and so no question in its place."""
+    try:
+        harness = harness_of(tab)
+    except QcodeError:
+        # Its profile has been broken since it started.
+        return False
+    draft = harness.draft(keyboard.without_hints(styled_screen)) if harness else None
+    # A numbered choice can have the same pointer as the prompt.
+    return draft is not None and not re.match(r"\s*\d+\.", draft)
 
 
 def _once_ready(tab: Pane, harness: Harness | None) -> Pane:

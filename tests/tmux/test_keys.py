@@ -41,7 +41,7 @@ def test_tabs_by_key(qcode, terminal):
     assert shown_tab(qcode) == 1
 
     terminal.answer("/workspace", "sleep 99")
-    terminal.shows("● shell")
+    terminal.shows("◐ shell")
     terminal.press("M-w")
     terminal.answer("is at work", "y")
     until(lambda: len(qcode.tabs()) == 1)

@@ -1,0 +1,84 @@
+"""Telling the person that a tab has finished or needs them: the bell, the desktop, their own command."""
+
+import asyncio
+import html
+import logging
+import os
+import signal
+import sys
+import time
+from collections.abc import Mapping, Sequence
+
+from qcode.store.settings import Settings
+from qcode.text import _, one_line
+from qcode.tmux import watching
+from qcode.tmux.panes import Pane
+from qcode.workspaces import attention
+
+# A container decides how often its tab changes state.
+_PAUSE_SECONDS = 3
+_COMMAND_SECONDS = 30
+_APPLESCRIPT = 'display notification (system attribute "QCODE_MESSAGE") with title "qcode"'
+
+log = logging.getLogger(__name__)
+
+
+class Alerts:
+    def __init__(self) -> None:
+        self._recent: dict[tuple[str, str], float] = {}
+        self._running: set[asyncio.Task[None]] = set()
+
+    def tell(self, tab: Pane, news: str, terminals: Sequence[watching.Terminal]) -> None:
+        now = time.monotonic()
+        self._recent = {key: when for key, when in self._recent.items() if now - when < _PAUSE_SECONDS}
+        if (tab.pane, news) in self._recent:
+            return
+        self._recent[tab.pane, news] = now
+        settings, facts = Settings(), _facts(tab, news)
+        if settings.flag("notify.bell"):
+            for terminal in terminals:
+                watching.ring(terminal)
+        if settings.flag("notify.desktop"):
+            # Notification servers read markup in the body.
+            linux = ["notify-send", "--", "qcode", html.escape(facts["QCODE_MESSAGE"], quote=False)]
+            self._start(["osascript", "-e", _APPLESCRIPT] if sys.platform == "darwin" else linux, facts)
+        if command := settings.text("notify.command"):
+            self._start(["sh", "-c", command], facts)
+
+    def _start(self, command: Sequence[str], facts: Mapping[str, str]) -> None:
+        task = asyncio.create_task(_run(command, facts))
+        self._running.add(task)
+        task.add_done_callback(self._running.discard)
+
+
+def _facts(tab: Pane, news: str) -> dict[str, str]:
+    sentences = {
+        attention.FINISHED: _("{workspace}: {name} has finished"),
+        attention.NEEDS_YOU: _("{workspace}: {name} needs you"),
+        attention.EXITED: _("{workspace}: {name} has ended"),
+    }
+    name = one_line(tab.name, 100)
+    return {
+        "QCODE_EVENT": news,
+        "QCODE_WORKSPACE": tab.workspace,
+        "QCODE_TAB": str(tab.id),
+        "QCODE_TAB_NAME": name,
+        "QCODE_PROFILE": tab.profile,
+        "QCODE_MESSAGE": sentences[news].format(workspace=tab.workspace, name=name),
+    }
+
+
+async def _run(command: Sequence[str], facts: Mapping[str, str]) -> None:
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=asyncio.subprocess.DEVNULL, env={**os.environ, **facts}, cwd="/", start_new_session=True
+        )
+    except OSError as error:
+        log.warning("no notification by %s: %s", command[0], error)
+        return
+    try:
+        if status := await asyncio.wait_for(process.wait(), _COMMAND_SECONDS):
+            log.warning("the notification by %s ended with status %s", command[0], status)
+    except TimeoutError:
+        os.killpg(process.pid, signal.SIGKILL)
+        await process.wait()
