@@ -1,5 +1,7 @@
 """Who needs me: from a hook in a container to the status line, the keys and a notification."""
 
+import time
+
 from qcode.guest import layout
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
@@ -32,12 +34,52 @@ def test_a_tab_out_of_sight_tells_the_person_and_one_key_goes_there(install, mod
         terminal.shows("1 ◆ $(echo a)")
         assert agent("wait") == "needs-you"
 
+        # Pi's prompt box coming back is the only sign that the question is over.
+        qcode.tmux("send-keys", "-t", agent.pane, "───", "Enter", "Enter", "───", "Enter")
+        agent.becomes("idle", 15)
 
-def test_a_pin_is_marked_and_one_key_hides_a_tab(qcode):
-    one, *_others = (qcode.new_tab("proj", None, "--name", name) for name in ("one", "two", "three"))
+        qcode("config", "set", "icons", "ascii")
+        qcode("config", "set", "reduced-motion", "on")
+        qcode.tmux("set-option", "-p", "-t", agent.pane, "@tab_mail", "2")
+        terminal.shows("#1 @ 2")
+        hook(agent, "working")
+        terminal.shows("1 * $(echo a)")
+        agent.becomes("idle", 15)
+        assert told.read_text().count("\n") == 1
+
+
+def test_tiles_pins_and_the_background_by_key_and_through_continue(qcode):
+    one, two, three = (qcode.new_tab("proj", None, "--name", name) for name in ("one", "two", "three"))
     one("pin")
     with Terminal(qcode, "open", "proj") as terminal:
         terminal.shows("one ⚑")
         terminal.press("M-h")
         terminal.shows("+1 bg")
         assert "three" not in terminal.status_line()
+        time.sleep(1)
+        one("select")
+        terminal.shows("▌1")
+        terminal.press("M-w")
+        terminal.answer("is pinned", "n")
+        terminal.hides("is pinned")
+        time.sleep(0.5)
+        terminal.press("M-s")
+        terminal.shows("Space picks")
+        terminal.press("Space", "Enter")
+        terminal.shows("one ⚑ │ two")
+
+        # With titles that say nothing, each tile is judged by its own output.
+        one("send", r"printf '\e]2;a\a'; while sleep 0.2; do date +%N; done")
+        two("send", r"printf '\e]2;b\a'; cat")
+        time.sleep(1)
+        until(lambda: [tab["state"] for tab in qcode.tabs()[:2]] == ["working", "idle"], explain=terminal.screen)
+    qcode("close", "proj")
+    with Terminal(qcode, "continue") as terminal:
+        until(lambda: terminal.screen().count("/workspace") == 2, 60, terminal.screen)
+        found = [(tab["position"], tab["pinned"], tab["background"], tab["asleep"]) for tab in qcode.tabs()]
+        assert found == [(1, True, False, False), (1, False, False, False), (2, False, True, True)]
+        three("foreground")
+        qcode("tab", "untile", "proj")
+        terminal.shows("2 two  3 three")
+        terminal.press("F1")
+        assert " Keys" in terminal.shows("Press any key")
