@@ -39,6 +39,7 @@ def describe(pane: Pane) -> dict[str, Any]:
         "shown": pane.shown,
         "asleep": pane.asleep,
         "exit_status": pane.exit_status,
+        "unseen": bool(pane.unseen),
         "waiting_messages": int(pane.mail or 0),
         "parent": int(pane.parent) if pane.parent else None,
         "pinned": bool(pane.pinned),
