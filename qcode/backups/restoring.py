@@ -1,0 +1,42 @@
+"""Bringing files or conversations back."""
+
+from typing import Any
+
+from qcode.backups import worker
+from qcode.backups.subjects import Subject
+from qcode.engine import containers, names, volumes
+from qcode.engine.client import Engine
+from qcode.errors import QcodeError
+from qcode.history import cache
+from qcode.link import client
+from qcode.reporting import Reporter
+from qcode.text import _
+from qcode.workspaces import catalogue, usage
+from qcode.workspaces.catalogue import Workspace
+
+
+def ensure_home(engine: Engine, workspace: Workspace, subject: Subject) -> None:
+    """The backup may have come from another machine. An engine would make the volume itself, without qcode's labels."""
+    if subject.profile:
+        volumes.ensure(engine, subject.source.source, names.labels(workspace.id, subject.profile))
+
+
+def restore(
+    engine: Engine, workspace: Workspace, subject: Subject, backup: str, path: str, reporter: Reporter
+) -> dict[str, Any]:
+    if not subject.profile:
+        return dict(worker.run_one(engine, workspace, subject, "restore", backup=backup, path=path))
+    # Held throughout, so that no tab starts the container meanwhile.
+    with usage.changing(workspace.id):
+        if running := containers.owned(engine, workspace.id, subject.profile, running=True):
+            if not reporter.confirm(_("Stop the container of {name}, ending its tabs?").format(name=subject.profile)):
+                raise QcodeError(
+                    _("conversations come back only while their container is stopped"),
+                    _("Close the workspace first, or add --yes."),
+                )
+            client.ask("sweep", workspace=workspace.id)
+            containers.stop(engine, running)
+        result = worker.run_one(engine, workspace, subject, "restore", backup=backup, path=path)
+        cache.forget(workspace.id, subject.profile)
+    catalogue.remember_profile(workspace, subject.profile)
+    return dict(result)
