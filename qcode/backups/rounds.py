@@ -35,7 +35,9 @@ def run(engine: Engine, workspace_id: str) -> dict[str, Any]:
     try:
         workspace = catalogue.load(workspace_id)
         chosen = everything(engine, workspace)
-        results = dict(zip((each.name for each in chosen), worker.run(engine, workspace, chosen, "back_up"), strict=True))
+        results = dict(
+            zip((each.name for each in chosen), worker.run(engine, workspace, chosen, "back_up"), strict=True)
+        )
         for name, result in results.items():
             if isinstance(result, QcodeError):
                 raise QcodeError(f"{name}: {result.message}", result.hint)
@@ -52,7 +54,7 @@ def run(engine: Engine, workspace_id: str) -> dict[str, Any]:
 
 def at_close(workspace_id: str, kinds: list[str]) -> None:
     """A failure stays in the status, and keeps nothing from closing."""
-    if status.take_due(workspace_id) and interval() and catalogue.find_root(workspace_id):
+    if interval() and catalogue.find_root(workspace_id):
         try:
             run(Engine.saved(kinds[0] if kinds else chosen_kind(Settings())), workspace_id)
         except QcodeError:

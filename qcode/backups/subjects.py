@@ -44,10 +44,16 @@ def assets(workspace: Workspace) -> Subject:
     return Subject("assets", "Assets.git", "assets.lock", Mount(str(workspace.assets), layout.ASSETS, writable=False))
 
 
-def conversations(workspace: Workspace, profile: Profile) -> Subject:
+def conversations(workspace: Workspace, profile: Profile, *, alone: bool = False) -> Subject:
+    """Alone, the home is mounted in its usual place, from which a new volume takes its permissions."""
     harness, name = harnesses.get(profile.harness), profile.name
     # SQLite writes beside a database even to read it.
-    home = Mount(names.home_volume(workspace.id, name), f"/homes/{name}", bool(harness.conversation_databases), "volume")
+    home = Mount(
+        names.home_volume(workspace.id, name),
+        layout.HOME if alone else f"/homes/{name}",
+        bool(harness.conversation_databases),
+        "volume",
+    )
     scope = {"only": list(harness.conversation_paths), "databases": list(harness.conversation_databases)}
     return Subject(f"conversations/{name}", f"Conversations/{name}.git", f"Conversations/{name}.lock", home, scope)
 

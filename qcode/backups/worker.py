@@ -21,9 +21,9 @@ from qcode.engine.scratch import scratch_name
 from qcode.errors import QcodeError
 from qcode.images import base_image
 from qcode.reporting import Reporter
-from qcode.store import locks
 from qcode.store.settings import Settings
 from qcode.text import _, one_line
+from qcode.workspaces import usage
 from qcode.workspaces.catalogue import Workspace
 
 _MOUNT = "/backup"
@@ -43,7 +43,7 @@ def run_one(engine: Engine, workspace: Workspace, subject: Subject, action: str,
 
 def run(engine: Engine, workspace: Workspace, chosen: Sequence[Subject], action: str, **arguments: Any) -> list[Any]:
     """For each subject its result, or a QcodeError. Only a restore can write to the work."""
-    with locks.locked(lock_name(workspace.id)):
+    with usage.backing_up(workspace.id):
         if not workspace.work.is_dir():
             raise QcodeError(_("the workspace's folder {folder} is gone").format(folder=workspace.work))
         for folder in (subjects.folder(workspace), workspace.assets):
@@ -60,11 +60,10 @@ def run(engine: Engine, workspace: Workspace, chosen: Sequence[Subject], action:
                 raise
             answers = _in_container(engine, base_image.ensure(engine, Reporter()).image, mounts, program)
     hint = f"qcode backup list {workspace.id}" if action != "back_up" else _("Check the free space, then try again.")
-    return [answer["result"] if "result" in answer else QcodeError(one_line(answer["error"], 600), hint) for answer in answers]
-
-
-def lock_name(workspace: str) -> str:
-    return f"backup-{workspace}"
+    return [
+        answer["result"] if "result" in answer else QcodeError(one_line(answer["error"], 600), hint)
+        for answer in answers
+    ]
 
 
 def _program(jobs: list[dict[str, Any]]) -> bytes:
@@ -81,12 +80,16 @@ def _program(jobs: list[dict[str, Any]]) -> bytes:
 def _in_container(engine: Engine, image: str, mounts: list[Mount], program: bytes) -> list[dict[str, Any]]:
     spec = containers.Spec(scratch_name("backup"), image, mounts=tuple(mounts), labels=names.labels())
     script = f"head -c {len(program)} > /tmp/backup.zip && exec python3 -I -S /tmp/backup.zip"
-    command = engine.command("run", "-i", "--rm", "--log-driver=none", *containers.creation_arguments(engine, spec, script))
+    command = engine.command(
+        "run", "-i", "--rm", "--log-driver=none", *containers.creation_arguments(engine, spec, script)
+    )
     pipe = subprocess.PIPE
     # Its standard input stays open: the container ends when that closes, so a killed qcode leaves none at work.
     with (
         tempfile.TemporaryFile() as complaints,
-        subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=complaints, start_new_session=True, bufsize=0) as client,
+        subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=complaints, start_new_session=True, bufsize=0
+        ) as client,
     ):
         assert client.stdin and client.stdout
         with contextlib.suppress(BrokenPipeError):

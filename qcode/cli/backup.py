@@ -34,7 +34,7 @@ def _chosen(ws: str, assets: bool, profile: str | None, console: Console) -> tup
     parameters.at_most_one(assets=assets, profile=profile)
     workspace = catalogue.load(ws)
     if profile:
-        subject = subjects.conversations(workspace, profiles.load(profile))
+        subject = subjects.conversations(workspace, profiles.load(profile), alone=True)
     else:
         subject = subjects.assets(workspace) if assets else subjects.code(workspace)
     engine = ready.engine(console)
@@ -90,7 +90,9 @@ def list_(ws: str, path: str, assets: bool, profile: str | None, json: bool) -> 
 @click.option("--names", is_flag=True, help=_("Only name the files."))
 @_subject_options
 @parameters.json
-def diff(ws: str, backup_id: str, path: str, to: str, names: bool, assets: bool, profile: str | None, json: bool) -> None:
+def diff(
+    ws: str, backup_id: str, path: str, to: str, names: bool, assets: bool, profile: str | None, json: bool
+) -> None:
     engine, workspace, subject = _chosen(ws, assets, profile, Console())
     ends = {"backup": backup_id.strip().lower(), "to": to.strip().lower()}
     found = worker.run_one(engine, workspace, subject, "diff", path=subjects.relative(subject, path), **ends)
@@ -140,7 +142,9 @@ def restore(ws: str, backup_id: str, path: str, assets: bool, profile: str | Non
 
 @backup.command(help=_("Thin old backups: keep one a day for 30 days, and one a week before that. Ids change."))
 @parameters.workspace
-@click.option("--whole-days", metavar="N", type=click.IntRange(0), default=2, help=_("Keep all of the last N; 2 at first."))
+@click.option(
+    "--whole-days", metavar="N", type=click.IntRange(0), default=2, help=_("Keep all of the last N; 2 at first.")
+)
 @click.option("--keep", metavar="N", type=click.IntRange(1), help=_("Keep just the newest N instead."))
 @click.option("--dry-run", is_flag=True, help=_("Only say how many would go."))
 @parameters.yes

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from qcode import harnesses
+from qcode.backups import status as backup_status
 from qcode.cli import output, parameters, reattach
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
@@ -117,5 +118,5 @@ def close(ws: str | None, every: bool, yes: bool) -> None:
     for workspace_id in chosen:
         done = _("Closed {name}.") if closing.close(workspace_id) else _("{name} was not open.")
         output.say(done.format(name=workspace_id))
-        if warning := git_changes.warning(workspace_id):
+        for warning in filter(None, (git_changes.warning(workspace_id), backup_status.read(workspace_id).error)):
             output.say(f"! {warning}")

@@ -25,6 +25,7 @@ _COMMANDS = {
     "tidy": "tidy:tidy",
     "worktree": "worktree:worktree",
     "git-changes": "git_changes:git_changes_",
+    "backup": "backup:backup",
     "history": "history:history",
     "workspace": "workspace:workspace",
     "profile": "profile:profile",

@@ -90,6 +90,10 @@ class Harness(ABC):
     services: tuple[str, ...] = ()  # examples, where a login is for one of several
     domains: tuple[str, ...] = ()  # of its own service and sign-in, for an allowlist
 
+    # From the home: what a backup of its conversations takes. No login may lie below these.
+    conversation_paths: tuple[str, ...] = ()
+    conversation_databases: tuple[str, ...] = ()  # SQLite
+
     home_instructions: str  # the instruction file that it reads in every project, from the home
     project_instructions = "AGENTS.md"
     graphify_platform: str

@@ -28,6 +28,7 @@ class ClaudeCode(Harness):
     domains = ("api.anthropic.com", "platform.claude.com", "claude.ai")
     login_files = (_CREDENTIALS, _STATE)
 
+    conversation_paths = (".claude/projects",)
     home_instructions = ".claude/CLAUDE.md"
     project_instructions = "CLAUDE.md"
     graphify_platform = "claude"

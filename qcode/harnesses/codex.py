@@ -29,6 +29,7 @@ class Codex(Harness):
     domains = ("api.openai.com", "auth.openai.com", "chatgpt.com")
     login_files = (_AUTH,)
 
+    conversation_paths = (".codex/sessions", ".codex/session_index.jsonl")
     home_instructions = ".codex/AGENTS.md"
     graphify_platform = "codex"
 

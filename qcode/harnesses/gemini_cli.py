@@ -31,6 +31,7 @@ class GeminiCli(Harness):
     login_files = (API_KEY_FILE,)
     key_variable = "GEMINI_API_KEY"
 
+    conversation_paths = (".gemini/tmp", ".gemini/projects.json")
     home_instructions = ".gemini/GEMINI.md"
     project_instructions = "GEMINI.md"
     graphify_platform = "gemini"

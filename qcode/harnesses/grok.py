@@ -28,6 +28,7 @@ class Grok(Harness):
     login_files = (_AUTH, API_KEY_FILE)
     key_variable = "XAI_API_KEY"
 
+    conversation_paths = (".grok/sessions",)
     home_instructions = ".grok/AGENTS.md"
     graphify_platform = "agents"
 

@@ -37,6 +37,7 @@ class KimiCode(Harness):
     domains = ("api.kimi.com", "auth.kimi.com", "api.kimi.ai", "auth.kimi.ai")
     login_files = (_CREDENTIALS, _CONFIG)
 
+    conversation_paths = (".kimi-code/sessions", ".kimi-code/session_index.jsonl")
     home_instructions = ".kimi-code/AGENTS.md"
     graphify_platform = "agents"
 

@@ -17,6 +17,7 @@ from qcode.harnesses._model import MCP_COMMAND, RELAY_KEY, Harness, HomeFiles, L
 from qcode.harnesses._transcripts import Conversation, worktree_at
 
 _AUTH = ".local/share/opencode/auth.json"
+_DATABASE = ".local/share/opencode/opencode.db"
 _CONFIG = ".config/opencode/opencode.json"
 _PLUGIN_FILE = ".config/opencode/plugins/qcode.js"
 # A server reads these only when it starts.
@@ -120,6 +121,7 @@ class Opencode(Harness):
     login_files = (_AUTH,)
     services = ("opencode", "openai", "github-copilot", "anthropic", "openrouter")
 
+    conversation_databases = (_DATABASE,)
     home_instructions = ".config/opencode/AGENTS.md"
     graphify_platform = "opencode"
     extensions = ("opencode-teams",)
@@ -194,7 +196,7 @@ class Opencode(Harness):
 
 
 def _query(home: Path, query: str, *values: str) -> list[Any]:
-    database = home / ".local/share/opencode/opencode.db"
+    database = home / _DATABASE
     if not database.is_file():
         return []
     try:

@@ -44,6 +44,7 @@ class Pi(Harness):
     login_files = (_AUTH,)
     services = ("anthropic", "openai-codex", "github-copilot", "openai", "openrouter")
 
+    conversation_paths = (".pi/agent/sessions",)
     home_instructions = ".pi/agent/AGENTS.md"
     graphify_platform = "agents"
 

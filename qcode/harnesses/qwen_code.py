@@ -22,6 +22,7 @@ class QwenCode(Harness):
 
     accounts = ("provider",)
 
+    conversation_paths = (".qwen/projects",)
     home_instructions = ".qwen/QWEN.md"
     graphify_platform = "agents"
 

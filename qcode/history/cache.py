@@ -59,6 +59,10 @@ def profiles(workspace: str) -> list[str]:
     return sorted(file.stem for file in (_folder() / workspace).glob("[!.]*.json"))
 
 
+def forget(workspace: str, profile: str) -> None:
+    _file(workspace, profile).unlink(missing_ok=True)
+
+
 def forget_workspace(workspace: str) -> None:
     shutil.rmtree(_folder() / workspace, ignore_errors=True)
 

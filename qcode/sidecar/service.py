@@ -15,6 +15,7 @@ from qcode.link.connection import Link
 from qcode.link.target import Target
 from qcode.reporting import Reporter
 from qcode.sidecar import activity, history
+from qcode.sidecar.backups import Backups
 from qcode.sidecar.control import Control, Operation
 from qcode.sidecar.events import Events, Listener
 from qcode.sidecar.git_watch import GitWatch
@@ -52,6 +53,7 @@ class Sidecar:
         self._history = history.History(self._links)
         self._network = Network(self._links)
         self._notices = Notices()
+        self._backups = Backups()
         self._saving = Saving()
         self._activity = activity.Activity()
         self._messages = Messages(self._notices)
@@ -108,7 +110,7 @@ class Sidecar:
 
     def _tabs_changed(self, now: list[Pane]) -> None:
         before, self._tabs = self._tabs, now
-        for watcher in (self._saving, self._activity, self._messages, self._git_watch):
+        for watcher in (self._saving, self._activity, self._messages, self._git_watch, self._backups):
             watcher.tabs_changed(now)
         running = {tab.run for tab in now if tab.alive}
         lost_a_tab = {target_of(tab) for tab in before if tab.alive and tab.run not in running}

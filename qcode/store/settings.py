@@ -39,6 +39,7 @@ SETTINGS = {
     "relay.answer-seconds": Setting(90, _("How long a lineup waits for a step to begin its answer; 0 for ever")),
     "bridge.ask-first": Setting(False, _("Ask before the first message from one tab to another")),
     "agents.goals": Setting(False, _("Give agents the tools to report their goal and status")),
+    "backup.every": Setting("15m", _("How often open workspaces are backed up"), ("off", "5m", "15m", "1h")),
     "icons": Setting("auto", _("Marks in the status line"), ("auto", "nerd", "unicode", "ascii")),
     "reduced-motion": Setting(False, _("A still mark for a tab that is working")),
     "notify.bell": Setting(True, _("Ring the terminal's bell when a tab out of sight finishes or needs you")),

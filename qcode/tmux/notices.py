@@ -15,3 +15,16 @@ def show(workspace: str, text: str, *, seconds: int = SECONDS) -> None:
         server.run(*(["set-option", "-t", server.session(workspace), *option] for option in options.items()))
     except server.TmuxError:
         return
+
+
+def set_backup_failure(workspace: str, failure: str) -> None:
+    """The words are shown once, and a mark stays until it is called with none."""
+    target, option = server.session(workspace), "@backup_failed"
+    try:
+        known = server.run(
+            ["show-options", "-qv", "-t", target, option], ["set-option", "-t", target, option, "1" * bool(failure)]
+        )
+    except server.TmuxError:
+        return
+    if failure and not known.strip():
+        show(workspace, failure)

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Callable
 from pathlib import Path
 
+from qcode.backups import status as backup_status
 from qcode.engine import containers, names, volumes
 from qcode.engine.client import Engine, engines_in_use
 from qcode.errors import QcodeError
@@ -20,10 +21,13 @@ from qcode.tmux import panes, sessions
 from qcode.workspaces import catalogue, git_changes, saved_tabs, usage
 
 
-def close(workspace: str) -> bool:
+def close(workspace: str, *, back_up: bool = True) -> bool:
     """Whether there was anything to close. Should this be cut short, the sidecar finishes it."""
     with usage.changing(workspace):
         was_open, tabs = sessions.is_open(workspace), panes.listed(workspace)
+        # Taken here, so that it is this command that makes the last backup, and waits for it.
+        due = backup_status.take_due(workspace) or was_open
+        engines = [kind for name, kind in usage.marked() if name == workspace]
         if was_open:
             sessions.kill(workspace)
             if tabs:
@@ -37,6 +41,8 @@ def close(workspace: str) -> bool:
     if tabs:
         with contextlib.suppress(QcodeError, OSError):
             git_changes.look(catalogue.load(workspace), tabs[0].session)
+    if due and back_up:
+        _back_up(workspace, engines)
     return released or was_open
 
 
@@ -47,10 +53,14 @@ def open_ids() -> list[str]:
 def finish_when_unused(workspace: str, sweep: Callable[[], None]) -> None:
     """Wait for the commands at work in a workspace with no session, then treat it as closed."""
     with usage.once_unused(workspace), usage.changing(workspace):
-        if not sessions.is_open(workspace):
-            # Only now, so that it also sees what those commands have left in the homes.
-            sweep()
-            _release_containers(workspace)
+        if sessions.is_open(workspace):
+            return
+        # Only now, so that it also sees what those commands have left in the homes.
+        sweep()
+        engines = [kind for name, kind in usage.marked() if name == workspace]
+        _release_containers(workspace)
+    if engines and backup_status.take_due(workspace):
+        _back_up(workspace, engines)
 
 
 def kept_running(workspace: str) -> list[Target]:
@@ -70,8 +80,8 @@ def remove(root: Path, once_closed: Callable[[], None] = lambda: None) -> None:
     workspace = catalogue.listed()[root.name]
     if isinstance(workspace, catalogue.Workspace) and workspace.in_place:
         _check_outside(workspace.work, root)
-    close(root.name)
-    with usage.changing(root.name):
+    close(root.name, back_up=False)
+    with usage.changing(root.name), usage.backing_up(root.name):
         once_closed()
         for engine in engines_in_use():
             containers.remove(engine, containers.owned(engine, root.name))
@@ -80,9 +90,16 @@ def remove(root: Path, once_closed: Callable[[], None] = lambda: None) -> None:
         saved_tabs.forget(root.name)
         ports.remove(lambda forward: forward.workspace == root.name)
         refusals.forget(lambda row: row.workspace == root.name)
-        for forget in (mailbox.forget, journal.forget, git_changes.forget):
+        for forget in (mailbox.forget, journal.forget, git_changes.forget, backup_status.forget):
             forget(root.name)
         remove_tree(root)
+
+
+def _back_up(workspace: str, engines: list[str]) -> None:
+    """With no lock held, so that the workspace can be opened again meanwhile."""
+    from qcode.backups import rounds
+
+    rounds.at_close(workspace, engines)
 
 
 def _check_outside(work: Path, root: Path) -> None:

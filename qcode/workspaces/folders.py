@@ -27,6 +27,14 @@ def check_shareable(folder: Path) -> None:
                 _("{folder} holds {place}, which agents must not reach").format(folder=folder, place=place),
                 _("Choose the folder of one project."),
             )
+    # Inside the QCode folder, only a workspace's work and assets are for agents.
+    if folder.is_relative_to(qcode_folder().resolve()):
+        parts = folder.relative_to(qcode_folder().resolve()).parts
+        if len(parts) < 3 or parts[2] == "Backup":
+            raise QcodeError(
+                _("{folder} holds qcode's own files or backups, which agents must not reach").format(folder=folder),
+                _("Choose the folder of one project."),
+            )
 
 
 def git_warning(folder: Path) -> str:

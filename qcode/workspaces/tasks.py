@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import IO
 
 from qcode import harnesses
+from qcode.backups import status as backup_status
 from qcode.guest import layout
 from qcode.link import client
 from qcode.reporting import Reporter
@@ -43,6 +44,7 @@ def run(place: Place, prompt: str, timeout: float | None, reporter: Reporter) ->
     with usage.in_use(place.workspace.id), contextlib.ExitStack() as held:
         with usage.changing(place.workspace.id):
             tabs = panes.listed(place.workspace.id)
+            backup_status.mark_due(place.workspace.id)
             opening = tabs[0].session if tabs else "task"
             git_changes.look(place.workspace, opening, afresh=not tabs)
             containers.ensure_running(place, tabs, reporter)

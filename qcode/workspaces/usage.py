@@ -23,6 +23,11 @@ def changing(workspace: str) -> AbstractContextManager[None]:
     return locks.locked(f"change-{workspace}")
 
 
+def backing_up(workspace: str) -> AbstractContextManager[None]:
+    """Take it last."""
+    return locks.locked(f"backup-{workspace}")
+
+
 def mark(workspace: str, engine: str) -> None:
     (paths.private_dir(_folder()) / f"{workspace}.{engine}").touch()
 

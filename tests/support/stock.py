@@ -88,6 +88,8 @@ class Stock:
             source = Installation(person, self.folder / engine)
             if first:
                 source("config", "set", "image.base", "debian-packages")
+                # Or every test's closes would each start a container. The tests of backups switch them on.
+                source("config", "set", "backup.every", "off")
                 if engine != "podman":
                     self._copy_base_to(person)
                 source("setup", "--yes")

@@ -39,9 +39,12 @@ def _list(repository: Repository, scope: Scope, path: str = "", backup: str = ""
 
 
 def _diff(repository: Repository, scope: Scope, backup: str, to: str = "", path: str = "") -> dict[str, Any]:
-    ends = [repository.commit_named(backup), repository.commit_named(to) if to else snapshot.take(repository, scope).tree]
+    ends = [
+        repository.commit_named(backup),
+        repository.commit_named(to) if to else snapshot.take(repository, scope).tree,
+    ]
     compare: list[str | bytes] = ["diff-tree", "-r", *ends]
-    only = ["--", *([literal(os.fsencode(path))] if path else [])]
+    only: list[str | bytes] = ["--", *([literal(os.fsencode(path))] if path else [])]
     rows = repository.rows(*compare, "-z", "--name-status", *only)
     kinds = {b"A": "added", b"D": "deleted"}
     files = [
@@ -66,7 +69,8 @@ def _drop(repository: Repository, scope: Scope, backups: list[str]) -> None:
         commit, time = row.split()
         if commit == tip or commit[:ID_LENGTH] not in dropped:
             dates = dict.fromkeys(("GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"), f"@{time} +0000")
-            parent = repository.new_commit(*repository.tree_and_message(commit), parent, **dates)
+            tree, message = repository.tree_and_message(commit)
+            parent = repository.new_commit(tree, message, parent, **dates)
     repository.git("update-ref", BRANCH, parent, tip)
     repository.git("reflog", "expire", "--expire=now", "--all")
     repository.git("gc", "--quiet", "--prune=now")

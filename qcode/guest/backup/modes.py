@@ -21,7 +21,7 @@ def record(repository: Repository, paths: Iterable[bytes]) -> bytes:
             by_mode[os.lstat(source + path).st_mode].append(path)
         except OSError:
             continue
-    usual, others = dict(_USUAL), {}
+    usual, others = dict(_USUAL), dict[str, int]()
     for kind in _USUAL:
         modes = sorted((mode for mode in by_mode if _kind(mode) == kind), key=lambda mode: (-len(by_mode[mode]), mode))
         usual[kind] = modes[0] & 0o777 if modes else usual[kind]
@@ -41,7 +41,7 @@ def folders_of(paths: Iterable[bytes]) -> set[bytes]:
 class Modes:
     def __init__(self, message: bytes) -> None:
         line = message.partition(b"\n" + _PREFIX)[2]
-        self._usual, self._others = json.loads(line) if line else (_USUAL, {})
+        self._usual, self._others = json.loads(line) if line else (_USUAL, dict[str, int]())
 
     def of(self, path: bytes, git_mode: bytes = b"") -> int:
         """Without a mode of git's, it is a folder."""

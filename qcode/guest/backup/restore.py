@@ -76,10 +76,10 @@ class _Writer:
     def write(self, folder: int, name: bytes, entry: Entry, mode: int, same: bool, kept: bool) -> None:
         base = os.path.basename(name)
         found = _mode(folder, base)
-        if same and (entry.mode == LINK or found & 0o777 == mode):
-            return
         with contextlib.suppress(FileNotFoundError):
             os.unlink(DRAFT, dir_fd=folder)
+        if same and (entry.mode == LINK or found & 0o777 == mode):
+            return
         try:
             self._write_draft(folder, entry, mode)
             if found and not kept:

@@ -124,7 +124,9 @@ def _copy_of_database(repository: Repository, path: bytes) -> Entry:
                 contextlib.closing(sqlite3.connect(f"{folder}/copy", isolation_level=None)) as copy,
             ):
                 live.backup(copy)
-                listing = "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+                listing = (
+                    "SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c WHERE t.type = 'table'"
+                )
                 secret = {t for t, column in copy.execute(listing) if column in _SECRET_COLUMNS or "credential" in t}
                 for table in sorted(secret):
                     copy.execute('DELETE FROM "{}"'.format(table.replace('"', '""')))

@@ -1,0 +1,120 @@
+"""Backups as people make them, in real containers."""
+
+import asyncio
+import os
+import subprocess
+
+import pytest
+
+from qcode.backups import status
+from qcode.sidecar import backups
+from tests.support.panes import tab
+from tests.support.terminal import Terminal
+from tests.support.waiting import until
+
+
+@pytest.mark.parametrize("engine", ["podman", "rootless", "docker"])
+def test_work_and_assets_are_backed_up_at_close_and_come_back(install, engine):
+    qcode = install(engine=engine)
+    folder = qcode.project()
+    qcode("config", "set", "backup.every", "15m")
+    qcode("backup", "assets", "proj", "on")
+    qcode("backup", "skip", "proj", "./big/")
+    qcode.write("qcode/Code/Workspaces/proj/Assets/logo", "drawn")
+    shell = qcode.new_tab()
+    shell("send", "umask 077; echo mine > key; mkdir big; touch big/x; grep -ci backup /proc/mounts; echo end-$((1+1))")
+    assert "\n0\nend-2" in shell.shows("end-2")
+    qcode("close", "proj")
+    (backup,) = qcode.json("backup", "list", "proj")
+    assert (backup["files"], qcode.json("backup", "now", "proj")["made"]) == (5, {})
+
+    (folder / "key").unlink()
+    assert "-mine" in qcode("backup", "diff", "proj").stdout
+    assert "--yes" in qcode("backup", "restore", "proj", backup["id"], status=1).stderr
+    qcode("backup", "restore", "proj", backup["id"], folder / "key", "--yes")
+    restored = (folder / "key").stat()
+    assert (restored.st_mode & 0o777, restored.st_uid) == (0o600, qcode.person.account.pw_uid)
+    assert [row["files"] for row in qcode.json("backup", "list", "proj", "--assets")] == [1]
+
+
+def test_conversations_come_back_only_with_their_container_stopped(install, model):
+    qcode = install("pi")
+    qcode.project()
+    profile = qcode.offline_profile("pi", model)
+    qcode("config", "set", "backup.every", "15m")
+    qcode("run", "proj", "--profile", profile, "Count the tides")
+    (backup,) = until(lambda: qcode.json("backup", "list", "proj", "--profile", profile))
+    running = qcode.stand_in_tab("proj", profile)
+    qcode.inside("rm -r ~/.pi/agent/sessions", profile=profile)
+    assert qcode.json("history", "list", "proj") == []
+    with Terminal(qcode, "backup", "restore", "proj", backup["id"], "--profile", profile) as terminal:
+        terminal.answer("Bring all conversations/pi", "y")
+        terminal.answer("Stop the container")
+        assert "only while" in terminal.shows("[status 1]")
+    qcode("backup", "restore", "proj", backup["id"], "--profile", profile, "--yes")
+    running.becomes("exited")
+    assert [row["title"] for row in qcode.json("history", "list", "proj")] == ["Count the tides"]
+
+
+def test_a_full_disk_harms_no_backup_and_shows_until_a_round_succeeds(qcode):
+    disk, work = qcode.home / "Code/Workspaces/proj/Backup", qcode.root / "proj"
+    disk.mkdir(exist_ok=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=2m", "small", disk], check=True)
+    try:
+        first = qcode.json("backup", "now", "proj")["id"]
+        qcode.new_tab()
+        (work / "AGENTS.md").write_bytes(large := os.urandom(3 * 2**20))
+        with Terminal(qcode, "open", "proj", columns=120) as terminal:
+            assert "space" in qcode("backup", "now", "proj", status=1).stderr.lower()
+            terminal.shows("the backup failed")
+            qcode.tmux("set-option", "-t", "=proj:", "@notice_until", "0")
+            # A restore that cannot first keep what it would overwrite writes nothing.
+            qcode("backup", "restore", "proj", first, "--yes", status=1)
+            assert (work / "AGENTS.md").read_bytes() == large
+            qcode("backup", "now", "proj", status=1)
+            assert "the backup failed" not in terminal.shows("no backup")
+            assert qcode.json("backup", "status", "proj")["error"]
+
+            subprocess.run(["mount", "-o", "remount,size=20m", disk], check=True)
+            second = qcode.json("backup", "now", "proj")["id"]
+            terminal.hides("no backup")
+        assert [row["id"] for row in qcode.json("backup", "list", "proj")] == [second, first]
+        subprocess.run(["git", "--git-dir", disk / "Code.git", "fsck", "--strict"], check=True)
+    finally:
+        subprocess.run(["umount", "--lazy", disk], check=True)
+
+
+def test_an_open_workspace_is_backed_up_when_its_time_has_come(cli, mocker):
+    mocker.patch.object(backups, "_LOOK_SECONDS", 0.005)
+    clock = mocker.patch("time.time", return_value=10_000.0)
+    run = mocker.patch("qcode.backups.rounds.run", side_effect=lambda engine, workspace: status.note(workspace))
+
+    async def rounds_after(seconds):
+        clock.return_value += seconds
+        looks = mocker.spy(status, "read")
+        while looks.call_count < 4:
+            await asyncio.sleep(0.005)
+        mocker.stop(looks)
+        return run.call_count
+
+    async def day():
+        keeper = backups.Backups()
+        keeper.tabs_changed([tab(1, workspace="proj", engine="podman")])
+        assert [await rounds_after(seconds) for seconds in (0, 899, 1, 300)] == [1, 1, 2, 2]
+        cli("config", "set", "backup.every", "5m")
+        assert await rounds_after(0) == 3
+        cli("config", "set", "backup.every", "off")
+        assert await rounds_after(9999) == 3
+
+    asyncio.run(day())
+
+
+def test_a_folder_with_backups_in_it_is_never_given_to_agents(cli, home):
+    cli("workspace", "new", "proj")
+    (home / "Code/Workspaces/proj/Backup/Code.git").mkdir(parents=True, exist_ok=True)
+    for folder in ("", "proj", "proj/Backup", "proj/Backup/Code.git"):
+        assert (
+            "must not reach"
+            in cli("workspace", "new", "x", "--use", home / "Code/Workspaces" / folder, status=1).stderr
+        )
+    assert "inside" in cli("backup", "skip", "proj", "../x", status=2).stderr
