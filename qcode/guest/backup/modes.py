@@ -41,7 +41,8 @@ def folders_of(paths: Iterable[bytes]) -> set[bytes]:
 class Modes:
     def __init__(self, message: bytes) -> None:
         line = message.partition(b"\n" + _PREFIX)[2]
-        self._usual, self._others = json.loads(line) if line else (_USUAL, dict[str, int]())
+        stored: list[dict[str, int]] = json.loads(line) if line else [_USUAL, {}]
+        self._usual, self._others = stored
 
     def of(self, path: bytes, git_mode: bytes = b"") -> int:
         """Without a mode of git's, it is a folder."""
