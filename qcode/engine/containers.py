@@ -22,9 +22,7 @@ class Mount:
     def option(self) -> str:
         # Both engines read this as CSV, so quoting lets a path hold commas and quotes.
         source = self.source.replace('"', '""')
-        return f'--mount=type={self.kind},"source={source}",target={self.target}' + (
-            "" if self.writable else ",readonly"
-        )
+        return f'--mount=type={self.kind},"source={source}",target={self.target}' + ("" if self.writable else ",ro")
 
 
 @dataclass(frozen=True)

@@ -154,24 +154,23 @@ def test_killed_at_any_moment_no_backup_is_harmed_and_the_next_round_works(backe
     def change():
         backed.write({f"d{number % 9}/f{number}": chance.randbytes(2000).hex() for number in range(150)})
 
+    def files():
+        return {name: facts for name, facts in trees.contents(backed.work).items() if "restoring" not in name}
+
     for turn in range(14):
         change()
         started = time.monotonic()
-        known[backed("back_up")["id"]] = trees.contents(backed.work)
+        known[backed("back_up")["id"]] = files()
         took = time.monotonic() - started
         change()
-        before, target = trees.contents(backed.work), chance.choice(list(known))
+        before, target = files(), chance.choice(list(known))
         job = backed.job("restore", backup=target) if turn % 2 else backed.job("back_up")
         line = [sys.executable, "-c", ONE_JOB, json.dumps(job)]
         with subprocess.Popen(line, stdout=subprocess.PIPE, process_group=0) as process:
             process.stdout.readline()
             time.sleep(chance.uniform(0, took * (1 + turn % 2)))
             os.killpg(process.pid, signal.SIGKILL)
-        assert all(
-            facts in (before[name], known[target][name])
-            for name, facts in trees.contents(backed.work).items()
-            if not name.endswith(".qcode-restoring")
-        )
+        assert all(facts in (before[name], known[target][name]) for name, facts in files().items())
     backed.git("fsck", "--strict")
     for backup, expected in known.items():
         backed("restore", backup=backup)
