@@ -45,6 +45,7 @@ def marks() -> list[list[str]]:
 def configuration() -> list[list[str]]:
     words = {
         "hints": _("Alt+T new  F1 keys"),
+        "no-backup": _("no backup"),
         "ended": _("Ended with status"),
         "ended-keys": _("Alt+R restarts, Alt+W closes"),
         "rename": _("Rename"),

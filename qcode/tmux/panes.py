@@ -43,6 +43,7 @@ class Pane(NamedTuple):
     pinned: str = ""
     background: str = ""
     worktree: str = ""
+    file: str = ""  # what a file tab shows
     hook: str = ""  # the last word of its hooks, until the screen shows that to be out of date
     hook_at: str = ""
     unseen: str = ""  # it finished while the person was looking elsewhere
@@ -62,7 +63,7 @@ class Pane(NamedTuple):
 
 
 # These come back with `qcode continue`.
-KEPT_FACTS = ("key", "parent", "pinned", "background", "worktree")
+KEPT_FACTS = ("key", "parent", "pinned", "background", "worktree", "file")
 _FACTS = ("name", *Pane._fields[Pane._fields.index("named") :])
 _COLUMNS = (
     *("#{pane_id}", "#{@workspace}", "#{pid}.#{session_id}.#{session_created}", "#{session_last_attached}"),

@@ -1,0 +1,8 @@
+"""qcode panel."""
+
+import click
+
+
+@click.command()
+def panel() -> None:
+    pass

@@ -1,0 +1,8 @@
+"""qcode view."""
+
+import click
+
+
+@click.command()
+def view() -> None:
+    pass
