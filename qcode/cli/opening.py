@@ -58,7 +58,7 @@ def open_(ws: str | None, profile: str | None, harness: str | None, shell: bool,
         tabs.new(
             Place(engine, workspace, chosen),
             console,
-            unless=lambda tab: not specific or (tab.state != "exited" and tab.profile == wanted),
+            unless=lambda tab: not specific or (tab.state != "exited" and tab.profile == wanted and not tab.file),
         )
     else:
         launcher.start_unless_running()

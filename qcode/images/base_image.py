@@ -17,7 +17,7 @@ from qcode.store.settings import Settings
 from qcode.text import _
 
 # Raise this when the recipe gains something that qcode relies on; it has every installation build anew.
-REVISION = 1
+REVISION = 2
 
 
 def recorded(engine: Engine, settings: Settings) -> Built | None:

@@ -17,9 +17,11 @@ class System:
 DEFAULT = "debian"
 
 _APT_TOOLS = "ca-certificates curl fd-find git less nano procps python3 ripgrep unzip vim-tiny xz-utils"
+# Shell and file tabs run on Debian alone.
+_APPS = "7zip bzip2 chafa docx2txt libsox-fmt-mp3 libsox-fmt-opus libsox-fmt-pulse odt2txt poppler-utils sox zip"
 
 SYSTEMS = {
-    "debian": System("Debian 13", "node:24-trixie-slim", "apt", _APT_TOOLS),
+    "debian": System("Debian 13", "node:24-trixie-slim", "apt", f"{_APT_TOOLS} {_APPS}"),
     # Its Node is too old, and its Chromium is a snap.
     "ubuntu": System(
         "Ubuntu 24.04", "docker.io/library/ubuntu:24.04", "apt", _APT_TOOLS, has_chromium=False, borrows_node=True

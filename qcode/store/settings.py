@@ -40,6 +40,8 @@ SETTINGS = {
     "bridge.ask-first": Setting(False, _("Ask before the first message from one tab to another")),
     "agents.goals": Setting(False, _("Give agents the tools to report their goal and status")),
     "backup.every": Setting("15m", _("How often open workspaces are backed up"), ("off", "5m", "15m", "1h")),
+    "apps.editor": Setting("nano", _("The editor that text files open in"), ("nano", "vim")),
+    "apps.sound": Setting("play", _("Play sounds, or only show their details"), ("play", "details")),
     "icons": Setting("auto", _("Marks in the status line"), ("auto", "nerd", "unicode", "ascii")),
     "reduced-motion": Setting(False, _("A still mark for a tab that is working")),
     "notify.bell": Setting(True, _("Ring the terminal's bell when a tab out of sight finishes or needs you")),

@@ -66,6 +66,10 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
     run = os.urandom(8).hex()
     facts = {**facts, "engine": place.engine.kind, "profile": place.target.profile or "", "run": run}
     variables = {"QCODE_TAB": str(tab), layout.TAB_MARK: run, "TERM": "tmux-256color", "COLORTERM": "truecolor"}
+    if file := facts.get("file"):
+        from qcode.apps import programs
+
+        return programs.for_tab(programs.File(place, file, variables), facts)
     worktree = facts.get("worktree", "")
     enter = _entering(place.workspace, worktree) if worktree else []
     if not place.profile:

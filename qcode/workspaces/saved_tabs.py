@@ -11,7 +11,7 @@ from qcode.store import documents, locks, paths
 from qcode.store.files import write_atomically
 from qcode.store.settings import ENGINES
 from qcode.text import _, one_line
-from qcode.tmux import layout
+from qcode.tmux import layout, sessions
 from qcode.tmux.panes import KEPT_FACTS, Pane
 
 # Workspaces closed this near to each other were in use together.
@@ -133,6 +133,8 @@ def read(workspace: str) -> Saved:
 
 def _tab(row: documents.Table) -> SavedTab:
     conversation = row.text("conversation", "")
+    facts = {fact: row.text(f"facts.{fact}", "") for fact in KEPT_FACTS}
+    facts["file"] = sessions.decode(facts["file"])
     return SavedTab(
         id=row.get("id", 0),
         name=one_line(row.text("name")),
@@ -142,7 +144,7 @@ def _tab(row: documents.Table) -> SavedTab:
         profile=row.text("profile", "").lower(),
         conversation=conversation if cache.is_id(conversation) else "",
         shown=row.get("shown", False),
-        facts={fact: value for fact in KEPT_FACTS if (value := row.text(f"facts.{fact}", ""))},
+        facts={fact: value for fact, value in facts.items() if value},
         tiled_with=row.get("tiled_with", 0),
     )
 
@@ -158,7 +160,12 @@ def _earlier(workspace: str) -> Saved:
 def _write(saved: Saved) -> None:
     import tomli_w
 
-    content = tomli_w.dumps({"format": documents.FORMAT_VERSION, **asdict(saved)})
+    record = asdict(saved)
+    for tab in record["tabs"]:
+        # A file's name may end in a space, which reading would strip, or hold bytes that TOML cannot.
+        if "file" in tab["facts"]:
+            tab["facts"]["file"] = sessions.encode(tab["facts"]["file"])
+    content = tomli_w.dumps({"format": documents.FORMAT_VERSION, **record})
     write_atomically(_file(saved.workspace), content.encode(), mode=0o600)
 
 

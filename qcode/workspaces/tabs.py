@@ -1,10 +1,12 @@
 """Opening, finding, renaming, moving and closing tabs."""
 
+import contextlib
 import itertools
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from qcode.apps import kinds
 from qcode.errors import QcodeError, UsageError
 from qcode.guest import layout
 from qcode.history import cache
@@ -12,13 +14,17 @@ from qcode.link import client
 from qcode.link.target import Target
 from qcode.reporting import Reporter
 from qcode.text import _, one_line
-from qcode.tmux import panes, windows
+from qcode.tmux import activity, panes, server, windows
 from qcode.tmux.panes import Pane
 from qcode.tmux.sessions import Session
 from qcode.workspaces import catalogue, containers, conversations, folders, launching, usage
 from qcode.workspaces.containers import Place
 
 MAX_NAME_WIDTH = 100
+# As a tab's `sleep`: a page on the host stands in for its program, so it is no proof that a container runs.
+_READING = "reading"
+# Typing and scrolling are not work. A pane's option goes before the server's of the same name.
+_FILE_TAB_STATE = "#{?pane_dead,exited,#{?#{C/r:[^ ]},idle,starting}}"
 
 
 def target_of(tab: Pane) -> Target:
@@ -45,6 +51,7 @@ def describe(pane: Pane) -> dict[str, Any]:
         "pinned": bool(pane.pinned),
         "background": bool(pane.background),
         "worktree": pane.worktree or None,
+        "file": pane.file or None,
     }
 
 
@@ -69,12 +76,14 @@ def new(
                     panes.select(suitable[0])
                 return suitable[0]
             tab_id = tabs[0].next_id if tabs else 1
+            file = (facts or {}).get("file", "")
+            file_name = one_line(os.path.basename(file), MAX_NAME_WIDTH)
             facts = {
                 **(facts or {}),
                 "key": os.urandom(8).hex(),
-                "name": name or _unused_name(place.target.profile or "shell", tabs),
+                "name": name or _unused_name(place.target.profile or file_name or "shell", tabs),
                 "named": "1" if name else "",
-                "fingerprint": containers.ensure_running(place, tabs, reporter),
+                **_container_facts(place, file, tabs, reporter),
             }
             if resume:
                 if not (earlier := conversations.look_up(place, resume)):
@@ -91,7 +100,7 @@ def new(
         if place.profile:
             catalogue.remember_profile(workspace, place.profile.name)
         # Last, so that a shell starts while its link does.
-        client.ask("link", target=place.target)
+        _started(place, tab)
     return tab
 
 
@@ -115,8 +124,8 @@ def restart(place: Place, tab: Pane, reporter: Reporter) -> None:
     """Run the tab's program again in the same window, on its conversation if anything was said in it."""
     with usage.in_use(tab.workspace), usage.changing(tab.workspace):
         others = [other for other in panes.listed(tab.workspace) if other.id != tab.id]
-        facts = {"fingerprint": containers.ensure_running(place, others, reporter), "sleep": ""}
-        facts["worktree"] = tab.worktree
+        facts = _container_facts(place, tab.file, others, reporter)
+        facts |= {"worktree": tab.worktree, "file": tab.file}
         if tab.alive and tab.conversation:
             # First, so that the harness has finished with its transcript before another reads it.
             client.ask_guest(place.target, "end", variable=layout.TAB_MARK, marks=[tab.run])
@@ -126,7 +135,20 @@ def restart(place: Place, tab: Pane, reporter: Reporter) -> None:
             # The person has switched to a conversation from another folder, where alone the harness would find it.
             facts["worktree"] = earlier.worktree
         windows.respawn(tab, launching.program(place, tab.id, facts, reporter, resume=earlier.id if earlier else ""))
+        _started(place, tab)
+
+
+@contextlib.contextmanager
+def in_container(place: Place, tab: Pane, reporter: Reporter) -> Iterator[None]:
+    """For as long as a page runs a program in the container, its tab counts like any other there."""
+    with usage.in_use(tab.workspace), usage.changing(tab.workspace):
+        others = [other for other in panes.listed(tab.workspace) if other.id != tab.id]
+        panes.update(tab, fingerprint=containers.ensure_running(place, others, reporter), sleep="")
         client.ask("link", target=place.target)
+    try:
+        yield
+    finally:
+        panes.update(tab, sleep=_READING)
 
 
 def find(workspace: str, wanted: str) -> Pane:
@@ -164,6 +186,22 @@ def close(tab: Pane) -> None:
     """Returns once the tab's processes are gone."""
     panes.kill(tab)
     client.ask("sweep", workspace=tab.workspace)
+
+
+def _container_facts(place: Place, file: str, others: list[Pane], reporter: Reporter) -> dict[str, str]:
+    """Starts the container, if the tab needs one."""
+    fingerprint = "" if kinds.needs_no_container(file) else containers.ensure_running(place, others, reporter)
+    return {"fingerprint": fingerprint, "sleep": _READING if file and kinds.is_page(file) else ""}
+
+
+def _started(place: Place, tab: Pane) -> None:
+    if tab.file:
+        server.run(["set-option", "-p", "-t", tab.pane, activity.STATE_OPTION, _FILE_TAB_STATE])
+    if tab.file and kinds.is_page(tab.file):
+        # Any request sets the sidecar watching, and so saving, the tabs.
+        client.ask("sweep", workspace=tab.workspace)
+    else:
+        client.ask("link", target=place.target)
 
 
 def _clean(name: str) -> str:
