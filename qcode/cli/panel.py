@@ -2,7 +2,22 @@
 
 import click
 
+from qcode.cli import parameters
+from qcode.panel import showing
+from qcode.text import _
+from qcode.workspaces import catalogue
 
-@click.command()
-def panel() -> None:
-    pass
+
+@click.command(
+    help=_(
+        """Show or hide the side panel, with the workspace's files, backups and containers. Alt+B does the same.
+
+        WS is the open workspace that you were in last, unless given.
+        """
+    )
+)
+@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.option("--show/--hide", default=None, help=_("Do this, whichever way it is now."))
+def panel(ws: str | None, show: bool | None) -> None:
+    workspace = catalogue.load(ws).id if ws else showing.last_used()
+    {None: showing.toggle, True: showing.show, False: showing.hide}[show](workspace)

@@ -10,7 +10,7 @@ from qcode.cli import layout_popups, opening, output, places
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.text import _, one_line
-from qcode.tmux import panes, server
+from qcode.tmux import notices, panes, server
 from qcode.tmux.panes import Pane
 from qcode.workspaces import tabs
 
@@ -60,6 +60,24 @@ def goals(tab: Pane) -> None:
     goal_board.popup(tab)
 
 
+def panel(tab: Pane) -> None:
+    from qcode.panel import showing
+
+    showing.toggle(tab.workspace)
+
+
+def panel_focus(tab: Pane) -> None:
+    from qcode.panel import showing
+
+    showing.show(tab.workspace)
+
+
+def paste_image(tab: Pane) -> None:
+    from qcode.cli import paste_image
+
+    paste_image.popup(tab)
+
+
 def close_workspace(tab: Pane) -> None:
     from qcode.workspaces import closing
 
@@ -72,14 +90,14 @@ def detach(tab: Pane) -> None:
 
 
 def keys(tab: Pane) -> None:
-    rows = [(key, title) for key, title, _action in _actions() if key]
+    # It all has to fit in 24 lines.
+    rows = [(key, title) for key, title, _action in _actions() if key and not key.startswith(("Ctrl+Shift", "F1"))]
     rows += [
         ("Alt+1 ... Alt+9", _("Go to a tab")),
-        ("Ctrl+PgUp, PgDn", _("Previous or next tab")),
+        ("Ctrl+PgUp, PgDn", _("Previous or next tab; with Shift, move this one")),
         ("Alt+P", _("Command palette")),
         ("Shift+Enter", _("New line in a harness's prompt")),
     ]
-    click.secho(f" {_('Keys')}", bold=True)
     for key, title in rows:
         click.echo(f" {click.style(f'{key:18}', fg='blue')} {title}")
     click.echo(_(" Click a tab to show it, drag to move it, right-click for more."))
@@ -115,6 +133,9 @@ def _actions() -> list[tuple[str, str, Action]]:
         ("", _("Pin or unpin tab"), layout_popups.pin),
         ("Alt+H", _("Put in the background, or bring back"), layout_popups.background),
         ("Alt+S", _("Tile tabs side by side, or untile"), layout_popups.tile),
+        ("Alt+B", _("Show or hide the side panel"), panel),
+        ("Ctrl+Alt+Space", _("Go to the side panel, or back"), panel_focus),
+        ("Alt+V", _("Paste the clipboard's picture"), paste_image),
         ("Alt+M", _("Waiting messages"), messages),
         ("Alt+G", _("Every agent's goal and status"), goals),
         ("Alt+O", _("Switch workspace"), workspaces),
@@ -133,16 +154,21 @@ _POPUPS: dict[str, Action] = {
     "next": layout_popups.next_waiting,
     "background": layout_popups.background,
     "tile": layout_popups.tile,
+    "panel": panel,
+    "panel-focus": panel_focus,
+    "paste-image": paste_image,
     "keys": keys,
     "rename": rename,
     "close": close,
     "restart": restart,
 }
+_WITHOUT_A_POPUP = ("panel", "panel-focus")
 
 
 @click.command(hidden=True)
 @click.argument("popup", type=click.Choice(list(_POPUPS)))
 def ui(popup: str) -> None:
+    shown: list[Pane] = []
     try:
         shown = [tab for tab in panes.listed() if tab.pane == os.environ.get("QCODE_PANE")]
         if not shown:
@@ -151,6 +177,9 @@ def ui(popup: str) -> None:
     except KeyboardInterrupt:
         return
     except QcodeError as error:
+        if popup in _WITHOUT_A_POPUP and shown:
+            notices.show(shown[0].workspace, error.message, seconds=4)
+            return
         # The popup would vanish before anyone could read it.
         output.error(error)
         click.pause(_("Press any key."))

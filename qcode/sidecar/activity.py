@@ -119,8 +119,7 @@ class Activity:
             watching.run(appearance.marks())
 
     def _time_tiles(self, view: View) -> Commands:
-        sharing = Counter((tab.workspace, tab.position) for tab in view.tabs)
-        tiles = [tab for tab in view.tabs if sharing[tab.workspace, tab.position] > 1]
+        tiles = [tab for tab in view.tabs if tab.pane in view.sharing]
         now = {tab.pane: screen for tab, screen in zip(tiles, watching.screens(tiles), strict=True)}
         before, self._screens = self._screens, now
         drawn = [command for pane in now if now[pane] != before.get(pane) for command in activity.drew(pane)]

@@ -19,8 +19,13 @@ QUIET_FOR = "#{E:@qcode_quiet}"
 STATE_OPTION = "@qcode_state"
 STATE = f"#{{E:{STATE_OPTION}}}"
 
-# tmux times output by the window, so for tiles the sidecar does it.
-_LAST_OUTPUT = "#{?#{&&:#{e|>:#{window_panes},1},#{@tab_output_at}},#{@tab_output_at},#{window_activity}}"
+LAST_OUTPUT_OPTION = "@qcode_last_output"
+# When the side panel last came or went. Programs redraw at that, which is no sign of work.
+RESIZED_OPTION = "@resized_at"
+
+# tmux times output by the window, so for a tab that shares one the sidecar does it.
+_TIMED_APART = f"#{{||:#{{e|>:#{{window_panes}},1}},#{{e|<=:#{{e|-:#{{window_activity}},0#{{{RESIZED_OPTION}}}}},1}}}}"
+_LAST_OUTPUT = f"#{{?#{{&&:{_TIMED_APART},#{{@tab_output_at}}}},#{{@tab_output_at}},#{{window_activity}}}}"
 
 
 def _all(first: str, *rest: str) -> str:
@@ -67,6 +72,7 @@ _STILL_AT_IT = _first_that_holds(
 
 OPTIONS = {
     CLOCK_OPTION: "%s",
+    LAST_OUTPUT_OPTION: _LAST_OUTPUT,
     "@qcode_quiet": f"#{{e|-:{NOW},{_LAST_OUTPUT}}}",
     "@qcode_busy_title": _title_matches("@tab_busy_title"),
     "@qcode_idle_title": _title_matches("@tab_idle_title"),
@@ -111,7 +117,12 @@ def prompt_sent(pane: str) -> list[list[str]]:
 
 
 def drew(pane: str) -> list[list[str]]:
-    return [_set(pane, "output_at", NOW)]
+    only_redrew = _all(_within(RESIZED_OPTION, 1), "#{@tab_output_at}")
+    return [_set(pane, "output_at", f"#{{?{only_redrew},#{{@tab_output_at}},{NOW}}}")]
+
+
+def resizing(window: str) -> list[str]:
+    return ["set-option", "-wF", "-t", window, RESIZED_OPTION, NOW]
 
 
 def unseen(pane: str, is_so: bool) -> list[list[str]]:

@@ -20,6 +20,7 @@ _MARKS = {
     "pinned": "⚑^",
     "tile": "│|",
     "edge": "▌ ",
+    "panel": "≡=",
 }
 _MOTION = ("◐◓◑◒", "-\\|/")
 
@@ -56,6 +57,7 @@ def configuration() -> list[list[str]]:
         "pin": _("Pin or unpin"),
         "elsewhere": _("elsewhere"),
         "background": _("bg"),
+        "panel": _("Side panel"),
     }
     options = {
         **activity.OPTIONS,

@@ -3,7 +3,7 @@
 import itertools
 from collections.abc import Sequence
 
-from qcode.tmux import activity, panes, server
+from qcode.tmux import activity, panes, server, side_panel
 from qcode.tmux.panes import Pane
 
 _MOST_IN_A_ROW = 3
@@ -18,7 +18,8 @@ def tiles_with(tab: Pane, tabs: Sequence[Pane]) -> list[Pane]:
 def join(tabs: Sequence[Pane]) -> None:
     """In the first one's window. Each must have a window to itself."""
     first = tabs[0].pane
-    commands = [command for tab in tabs for command in activity.drew(tab.pane)]
+    commands = side_panel.stepping_aside(tabs[0].workspace)
+    commands += [command for tab in tabs for command in activity.drew(tab.pane)]
     for before, tab in itertools.pairwise(tabs):
         # Evened out each time, or the last tile would be halved until nothing fits.
         commands += [

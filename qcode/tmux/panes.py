@@ -65,9 +65,11 @@ class Pane(NamedTuple):
 # These come back with `qcode continue`.
 KEPT_FACTS = ("key", "parent", "pinned", "background", "worktree", "file")
 _FACTS = ("name", *Pane._fields[Pane._fields.index("named") :])
+# The option is for when the side panel has the cursor.
+_SHOWN = "#{?window_active,#{||:#{pane_active},#{==:#{pane_id},#{E:@qcode_tab_pane}}},0}"
 _COLUMNS = (
     *("#{pane_id}", "#{@workspace}", "#{pid}.#{session_id}.#{session_created}", "#{session_last_attached}"),
-    *("#{@tab}", "#{@next_tab}", "#{window_index}", "#{&&:#{window_active},#{pane_active}}"),
+    *("#{@tab}", "#{@next_tab}", "#{window_index}", _SHOWN),
     *(activity.STATE, activity.QUIET_FOR, "#{pane_dead_status}"),
     *(f"#{{@tab_{fact}}}" for fact in _FACTS),
 )
@@ -76,7 +78,7 @@ LISTING = ["list-panes", "-a", "-f", "#{&&:#{@tab},#{!=:#{@workspace},}}", "-F",
 
 def description(target: str) -> list[str]:
     """The command that prints one tab, as the listing does."""
-    return ["list-panes", "-t", target, "-F", " ".join(_COLUMNS)]
+    return ["list-panes", "-t", target, "-f", "#{@tab}", "-F", " ".join(_COLUMNS)]
 
 
 def parse(rows: Sequence[str]) -> list[Pane]:

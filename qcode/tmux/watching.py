@@ -10,7 +10,8 @@ from qcode.tmux.panes import Pane
 
 _END = "end-of-terminals"
 # tmux refuses a call of more than 16 KB.
-_BATCH = 150
+_BATCH = 50
+_SHARING = ["list-panes", "-a", "-f", "#{e|>:#{window_panes},1}", "-F", "#{pane_id}"]
 
 
 class Terminal(NamedTuple):
@@ -23,6 +24,7 @@ class Terminal(NamedTuple):
 class View(NamedTuple):
     tabs: list[Pane]
     terminals: list[Terminal]
+    sharing: frozenset[str] = frozenset()  # panes that have tiles or the side panel beside them
 
     def on_screen(self, tab: Pane) -> bool:
         return any((each.workspace, each.position) == (tab.workspace, tab.position) for each in self.terminals)
@@ -36,12 +38,13 @@ def look(first: Sequence[Sequence[str]] = ()) -> View:
     clients = ["list-clients", "-F", "#{client_tty} #{@workspace} #{window_index} #{m:*focused*,#{client_flags}}"]
     early, late = first[:-_BATCH], first[-_BATCH:]
     run(early)
-    if not (rows := server.query(*late, clients, ["display-message", "-p", _END], panes.LISTING)):
+    if not (rows := server.query(*late, clients, ["display-message", "-p", _END], _SHARING, panes.LISTING)):
         return View([], [])
     end = rows.index(_END)
     fields = (row.split(" ") for row in rows[:end])
     terminals = [Terminal(device, name, int(position), focus == "1") for device, name, position, focus in fields]
-    return View(panes.parse(rows[end + 1 :]), terminals)
+    sharing = frozenset(row for row in rows[end + 1 :] if " " not in row)
+    return View(panes.parse(rows[end + 1 + len(sharing) :]), terminals, sharing)
 
 
 def run(commands: Sequence[Sequence[str]]) -> None:

@@ -1,0 +1,1 @@
+"""The side panel: a file manager, with the workspace's backups and containers below it."""

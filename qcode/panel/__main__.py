@@ -1,0 +1,51 @@
+"""The program in the panel's pane."""
+
+import contextlib
+import json
+import os
+import signal
+import sys
+
+from qcode.errors import QcodeError
+from qcode.panel.app import Panel
+from qcode.text import printable
+from qcode.tmux import notices, side_panel
+from qcode.workspaces import catalogue
+
+# tmux takes 16 KB in a call, and encoding can triple this.
+_LONGEST_MEMORY = 4000
+
+
+def main(workspace: str) -> None:
+    cursor, *expanded = map(tuple, json.loads(side_panel.remembered(workspace) or "[[]]"))
+    panel = Panel(catalogue.load(workspace), expanded, cursor)
+    signal.signal(signal.SIGHUP, lambda _signal, _frame: _leave(panel))
+    panel.run()
+    sys.exit(panel.return_code)
+
+
+def _leave(panel: Panel) -> None:
+    """The pane is gone. A copy or a restore that has begun is finished first."""
+    signal.signal(signal.SIGHUP, signal.SIG_IGN)
+    try:
+        # Textual's reader would spin on the closed terminal.
+        silent, _kept_open = os.pipe()
+        os.dup2(silent, 0)
+        places = [panel.view.current.route, *sorted(panel.view.model.expanded, key=len)]
+        while len(memory := json.dumps(places)) > _LONGEST_MEMORY:
+            places = places[: len(places) // 2] or [()]
+        with contextlib.suppress(QcodeError):
+            side_panel.remember(panel.workspace.id, memory)
+        for job in panel.jobs:
+            if error := job.exception():
+                notices.show(panel.workspace.id, str(error))
+    finally:
+        # Textual's own way out writes to the terminal, and would wait for ever.
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    try:
+        main(sys.argv[1])
+    except QcodeError as error:
+        sys.exit(printable(error.message))

@@ -1,0 +1,90 @@
+"""Looking through backups and bringing things back, from the panel."""
+
+import time
+from functools import partial
+
+from qcode.backups import restoring, rounds, subjects, worker
+from qcode.backups.subjects import Subject
+from qcode.errors import QcodeError
+from qcode.panel import containers, look
+from qcode.panel.desk import Deed, Desk
+from qcode.panel.folders import Route, visible
+from qcode.reporting import Reporter
+from qcode.text import _
+from qcode.workspaces import catalogue
+
+
+class _Agreed(Reporter):
+    """The panel has asked already."""
+
+    def confirm(self, question: str) -> bool:
+        return True
+
+
+def when(seconds: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(seconds))
+
+
+class Backups:
+    def __init__(self, desk: Desk) -> None:
+        self._desk, self._workspace = desk, desk.workspace
+
+    async def now(self) -> None:
+        with self._desk.saying(_("Backing up...")):
+            made = await self._desk.work(partial(rounds.run, containers.engine(), self._workspace.id))
+        self._desk.say(_("Backed up.") if any(made.values()) else _("Nothing has changed since the last backup."))
+
+    async def leave_out(self, routes: list[Route], *, out: bool) -> None:
+        def note_all() -> None:
+            for route in routes:
+                subjects.set_left_out(self._workspace, "/".join(route), out=out)
+
+        await self._desk.work(note_all)
+
+    async def with_assets(self, wanted: bool) -> None:
+        subjects.set_with_assets(self._workspace, wanted)
+
+    async def versions(self, route: Route) -> None:
+        await self._list(subjects.code(self._workspace), "/".join(route), [])
+
+    async def browse(self, subject: Subject | None = None) -> None:
+        with self._desk.saying(_("Reading backups...")):
+            kept = await self._desk.work(
+                partial(rounds.everything, containers.engine(), catalogue.load(self._workspace.id))
+            )
+        switch = [(_title(each), partial(self.browse, each)) for each in kept]
+        first = [(_("Other backups..."), partial(self._desk.offer, _("Backups of"), switch))]
+        await self._list(subject or kept[0], "", [*first] if len(kept) > 1 else [])
+
+    async def _list(self, subject: Subject, path: str, first: list[tuple[str, Deed]]) -> None:
+        title = visible(path) or _title(subject)
+        with self._desk.saying(_("Reading backups...")):
+            listing = partial(worker.run_one, containers.engine(), self._workspace, subject, "list", path=path)
+            found = await self._desk.work(listing)
+        if not found and not first:
+            raise QcodeError(_("{name} is in no backup yet").format(name=title))
+        deeds = list(first)
+        for row in found:
+            label = when(row["time"]) if path else f"{when(row['time'])} {row['files']:>6}"
+            deeds.append((label, partial(self._restore, subject, path, row["id"], row["time"])))
+        heading = _("Earlier versions of {name}") if path else _("{name}: time, files changed")
+        await self._desk.offer(heading.format(name=title), deeds)
+
+    async def _restore(self, subject: Subject, path: str, backup: str, made: float) -> None:
+        question = _("Bring {name} back to {time}? How things are now is backed up first.")
+        question = question.format(name=visible(path) or _title(subject), time=when(made))
+        if subject.profile:
+            question += " " + _("If its container runs, it is stopped, ending its tabs.")
+        if not await self._desk.confirm(question, _("Bring back")):
+            return
+        restore = partial(restoring.restore, containers.engine(), self._workspace, subject, backup, path, _Agreed())
+        with self._desk.saying(_("Bringing back...")):
+            result = await self._desk.work(restore)
+        aside = [_("What stood in the way is now {name}").format(name=visible(each)) for each in result["moved_aside"]]
+        self._desk.say("\n".join([_("Files brought back: {restored}").format(**result), *aside]), look.GOOD)
+
+
+def _title(subject: Subject) -> str:
+    if subject.profile:
+        return _("Conversations of {name}").format(name=subject.profile)
+    return _("Assets") if subject.name == "assets" else _("Work")

@@ -1,0 +1,92 @@
+"""What every part of the panel needs of the whole: asking, telling, and doing slow work off the screen's thread."""
+
+import asyncio
+import threading
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from concurrent.futures import Future
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from rich.style import Style
+from rich.text import Text
+from textual.app import App
+from textual.widgets import Static
+
+from qcode.errors import QcodeError
+from qcode.panel import look
+from qcode.panel.dialogs import Menu, Question
+from qcode.text import printable
+from qcode.workspaces.catalogue import Workspace
+
+T = TypeVar("T")
+Deed = Callable[[], Awaitable[object]]
+
+
+class Desk(App[None]):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(ansi_color=True)
+        self.workspace, self.look = workspace, look.Look()
+        self.stylesheet.add_source(self.look.css)
+        self.message_line = Static(id="message")
+        self.message_line.display = False
+        self.jobs: set[Future[Any]] = set()
+        self._said = ""
+
+    def say(self, words: str = "", style: Style = look.PLAIN) -> None:
+        self._said = words
+        self.message_line.update(Text(printable(words), style))
+        self.message_line.display = bool(words)
+
+    @contextmanager
+    def saying(self, words: str) -> Iterator[None]:
+        self.say(words, look.NOTICE)
+        try:
+            yield
+        finally:
+            if self._said == words:
+                self.say()
+
+    def start(self, deed: Deed) -> None:
+        """Its failure is shown, and the panel goes on."""
+
+        async def attempt() -> None:
+            try:
+                await deed()
+            except (QcodeError, OSError) as error:
+                self.say(str(error), look.BAD)
+            finally:
+                self.after_a_deed()
+
+        self.say()
+        self.run_worker(attempt())
+
+    def after_a_deed(self) -> None:
+        """For whatever has to be read again."""
+
+    async def work(self, job: Callable[[], T]) -> T:
+        """In a thread, as a job that is finished even if the panel is hidden meanwhile."""
+        outcome: Future[T] = Future()
+        outcome.set_running_or_notify_cancel()
+
+        def run() -> None:
+            try:
+                outcome.set_result(job())
+            except Exception as error:
+                outcome.set_exception(error)
+
+        self.jobs.add(outcome)
+        threading.Thread(target=run).start()
+        try:
+            return await asyncio.wrap_future(outcome)
+        finally:
+            self.jobs.discard(outcome)
+
+    async def pick(self, title: str, options: Sequence[tuple[str, T]]) -> T | None:
+        return await self.push_screen_wait(Menu(title, options))
+
+    async def offer(self, title: str, deeds: Sequence[tuple[str, Deed]]) -> None:
+        if deed := await self.pick(title, deeds):
+            await deed()
+
+    async def confirm(self, question: str, deed: str) -> bool:
+        return bool(await self.push_screen_wait(Question(question, deed)))

@@ -1,0 +1,118 @@
+"""The panel as a person meets it, in real tmux at 80x24, by key and mouse."""
+
+import os
+import time
+
+import pytest
+
+from tests.support.terminal import Terminal
+from tests.support.waiting import until
+
+CTRL, SHIFT, RIGHT, DRAG = 16, 4, 2, 32
+
+
+def place(terminal, text):
+    lines = terminal.shows(text).splitlines()
+    return next((line.rindex(text) + 1, row) for row, line in enumerate(lines, 1) if text in line)
+
+
+def click(terminal, text, button=0):
+    terminal.click(*place(terminal, text), button)
+
+
+def drag(terminal, text, onto, held=0):
+    (x, y), (to_x, to_y) = place(terminal, text), place(terminal, onto)
+    terminal.type(f"\x1b[<0;{x};{y}M\x1b[<{DRAG};{to_x};{to_y}M\x1b[<{held};{to_x};{to_y}m")
+
+
+def choose(terminal, text, entry):
+    click(terminal, text, RIGHT)
+    click(terminal, entry)
+    terminal.hides(entry)
+
+
+def test_files_are_managed_by_key_with_no_engine(engineless, work):
+    (work / os.fsdecode(b"z[bold]\x1b[2J\xff")).touch()
+    with Terminal(engineless, "tmux", "attach") as terminal:
+        terminal.shows("hello")
+        terminal.press("M-b")
+        terminal.shows(r"z[bold]\x1b[2J\xff")
+        terminal.press("Down", "Down", "S-F10")
+        terminal.shows("Earlier versions")
+        terminal.press("Down", "Enter")
+        terminal.hides("Earlier versions")
+        terminal.shows("Rename")
+        terminal.type("b")
+        terminal.shows('"b.txt" is already there')
+        terminal.press("2", "Enter")
+        until(lambda: (work / "b2.txt").exists() and "a.txt" not in terminal.screen(), explain=terminal.screen)
+
+        terminal.press("S-Up", "C-x")
+        terminal.shows("pastes 2 entries")
+        terminal.press("Up", "C-v")
+        terminal.shows("main.py")
+        assert sorted(os.listdir(work / "src")) == ["b.txt", "b2.txt", "main.py"]
+
+        terminal.press("M-b")
+        terminal.hides("main.py")
+        terminal.click(79)
+        terminal.shows("main.py")
+        terminal.press("Left", "Delete")
+        terminal.shows("Delete src, and everything")
+        terminal.press("y")
+        terminal.hides("main.py")
+        until(lambda: not (work / "src").exists())
+
+
+def test_files_are_managed_by_mouse_in_ascii(engineless, work, cli):
+    cli("config", "set", "icons", "ascii")
+    cli("panel")
+    with Terminal(engineless, "tmux", "attach") as terminal:
+        terminal.shows("Last backup")
+        drag(terminal, "a.txt", "src", held=CTRL)
+        terminal.shows("main.py")
+        assert (work / "a.txt").exists() and (work / "src/a.txt").exists()
+        click(terminal, "main.py", CTRL)
+        terminal.shows("*    main.py")
+        click(terminal, "a.txt", SHIFT)
+        terminal.shows("*    a.txt")
+        # tmux would take it for a double click.
+        time.sleep(0.35)
+        drag(terminal, "main.py", "b.txt")
+        terminal.shows('"a.txt" is already there')
+        assert (work / "src/main.py").exists()
+        choose(terminal, "b.txt", "Don't back up")
+        assert terminal.shows("Left out: b.txt").replace("│", "").isascii()
+        assert cli.json("backup", "status", "proj")["left_out"] == ["b.txt"]
+
+
+@pytest.mark.parametrize(("arguments", "words"), [((), "no workspace is open"), (("proj",), "qcode open proj")])
+def test_a_workspace_has_to_be_open(cli, work, arguments, words):
+    assert words in cli("panel", *arguments, status=1).output
+
+
+def test_backups_and_containers(qcode):
+    notes = qcode.root / "proj/AGENTS.md"
+    with Terminal(qcode, "open", "proj", "--shell") as terminal:
+        terminal.shows("/workspace")
+        terminal.press("M-b")
+        click(terminal, "Last backup: never")
+        click(terminal, "Back up now")
+        terminal.shows("Last backup: just now")
+        notes.write_text("spoilt")
+        choose(terminal, "AGENTS.md", "Earlier versions")
+        terminal.answer("Earlier versions of")
+        terminal.shows("Bring back (y)")
+        terminal.press("y")
+        terminal.shows("Files brought back: 1")
+        assert notes.read_text() == "# Notes\n"
+
+        click(terminal, "shell and apps running")
+        click(terminal, " Stop")
+        click(terminal, "Stop (y)")
+        terminal.shows("shell and apps stopped")
+        assert not qcode.containers()
+        click(terminal, "shell and apps stopped")
+        click(terminal, " Start")
+        terminal.shows("shell and apps running")
+        until(lambda: [tab["state"] for tab in qcode.tabs()] == ["idle"], explain=terminal.screen)
