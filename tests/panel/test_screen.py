@@ -16,13 +16,20 @@ def place(terminal, text):
     return next((line.rindex(text) + 1, row) for row, line in enumerate(lines, 1) if text in line)
 
 
+def rest():
+    """Within 300 ms of a press, tmux takes the same button for a double click, and 3.3 drops any other."""
+    time.sleep(0.32)
+
+
 def click(terminal, text, button=0):
     terminal.click(*place(terminal, text), button)
+    rest()
 
 
 def drag(terminal, text, onto, held=0):
     (x, y), (to_x, to_y) = place(terminal, text), place(terminal, onto)
     terminal.type(f"\x1b[<0;{x};{y}M\x1b[<{DRAG};{to_x};{to_y}M\x1b[<{held};{to_x};{to_y}m")
+    rest()
 
 
 def choose(terminal, text, entry):
@@ -76,8 +83,6 @@ def test_files_are_managed_by_mouse_in_ascii(engineless, work, cli):
         terminal.shows("*    main.py")
         click(terminal, "a.txt", SHIFT)
         terminal.shows("*    a.txt")
-        # tmux would take it for a double click.
-        time.sleep(0.35)
         drag(terminal, "main.py", "b.txt")
         terminal.shows('"a.txt" is already there')
         assert (work / "src/main.py").exists()
