@@ -9,6 +9,7 @@ import pytest
 from click.testing import CliRunner
 
 from qcode.cli.root import qcode as root_command
+from tests.support.installation import KEY
 from tests.support.model_server import ModelServer
 from tests.support.stock import Stock
 
@@ -23,6 +24,11 @@ def pytest_configure(config):
         stock = Stock.create()
         os.environ[_STOCK_FOLDER] = str(stock.folder)
         config.add_cleanup(stock.remove)
+
+
+def pytest_make_parametrize_id(val):
+    """Workers must agree on the names of tests, though each has a key of its own."""
+    return val.replace(KEY, "KEY") if isinstance(val, str) and KEY in val else None
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -1,5 +1,6 @@
 """Real harnesses in real containers, working through the relay with no network."""
 
+import re
 import subprocess
 from pathlib import Path
 
@@ -54,7 +55,7 @@ def test_a_dropped_connection_lets_the_agent_finish_and_open_shows_it(install, m
         terminal.shows("❯", 60)
         terminal.answer("❯", "RUN<<touch began; until [ -e go ]; do sleep .1; done>>")
         until((folder / "began").exists, explain=terminal.screen)
-        until(lambda: "1 ● " in terminal.status_line(), explain=terminal.screen)
+        until(lambda: re.search("1 [◐◓◑◒] ", terminal.status_line()), explain=terminal.screen)
     until(lambda: qcode.tmux("list-clients") == "")
 
     (folder / "go").touch()

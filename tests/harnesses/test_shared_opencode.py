@@ -64,7 +64,6 @@ def test_tabs_share_a_server_yet_each_has_its_own_conversation_identity_and_end(
     qcode = install("opencode")
     qcode.variables["QCODE_OPENCODE_LINGER"] = "2"
     folder = qcode.project()
-    (folder / ".opencode").mkdir()
     profile = sharing_profile(qcode, model)
     qcode.new_tab()  # keeps the workspace open to the end
     first, second = qcode.new_tab("proj", profile), qcode.new_tab("proj", profile)

@@ -5,6 +5,7 @@ import socket
 from pathlib import Path
 
 import pip
+import pytest
 
 from tests.network import sites
 from tests.support.waiting import until
@@ -87,8 +88,8 @@ def test_a_port_outlives_sidecar_and_container_and_goes_with_its_workspace(insta
     qcode.new_tab()("send", "python3 echo.py")
     until(lambda: echoes(port))
     assert [row["state"] for row in qcode.json("port", "list")] == ["open"]
-    with socket.socket() as elsewhere:
-        elsewhere.bind((sites.HOST, port))
+    with pytest.raises(ConnectionRefusedError):
+        socket.create_connection((sites.HOST, port))
 
     os.kill(killed := qcode.sidecar(), signal.SIGKILL)
     until(lambda: qcode.sidecar() not in (None, killed) and echoes(port))

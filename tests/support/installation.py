@@ -16,7 +16,8 @@ from pathlib import Path
 from qcode.harnesses._model import MCP_COMMAND
 from tests.support.waiting import until
 
-KEY = "sk-test-7f3a9c1e5b"
+# Each worker has its own, since some tests search every process of the machine for it.
+KEY = f"sk-test-{os.urandom(5).hex()}"
 _STAND_IN = """
 import sys
 from qcode import harnesses
