@@ -12,6 +12,7 @@ from prompt_toolkit.layout import ConditionalContainer, FormattedTextControl, HS
 from prompt_toolkit.mouse_events import MouseEvent, MouseEventType
 from prompt_toolkit.output import ColorDepth
 from prompt_toolkit.widgets import TextArea
+from rich.cells import cell_len
 
 from qcode.apps import pages
 from qcode.errors import QcodeError
@@ -106,9 +107,13 @@ class Page:
         self._fit()
         last = self._top + self._size[1]
         position = f"{100 * last // len(self._lines)}%" if len(self._lines) > self._size[1] else ""
-        buttons = [("", f" {key} {label} ", partial(self._click, key)) for key, (label, _do) in self._buttons.items()]
         note = _("Not found") if self._missed else self._note or position
-        return [*buttons, ("bold", f"  {note}")]
+        labels = {key: f" {key} {label} " for key, (label, _do) in self._buttons.items()}
+        # Beside the side panel not all fit. Those before Close, which matter least, give up their words first.
+        for key in [*reversed([key for key in labels if key != CLOSE]), CLOSE]:
+            if cell_len(f"{''.join(labels.values())} {note}") > self._size[0]:
+                labels[key] = f" {key} "
+        return [*(("", label, partial(self._click, key)) for key, label in labels.items()), ("bold", f" {note}")]
 
     def _scroll(self, lines: int) -> None:
         self._top = max(0, min(self._top + lines, len(self._lines) - self._size[1]))

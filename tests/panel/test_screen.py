@@ -5,6 +5,7 @@ import time
 
 import pytest
 
+from tests.apps import samples
 from tests.support.terminal import Terminal
 from tests.support.waiting import until
 
@@ -12,8 +13,13 @@ CTRL, SHIFT, RIGHT, DRAG = 16, 4, 2, 32
 
 
 def place(terminal, text):
-    lines = terminal.shows(text).splitlines()
-    return next((line.rindex(text) + 1, row) for row, line in enumerate(lines, 1) if text in line)
+    """Below the status line, where a file's tab has its name too."""
+
+    def places():
+        lines = terminal.screen().splitlines()[1:]
+        return [(line.rindex(text) + 1, row) for row, line in enumerate(lines, 2) if text in line]
+
+    return until(places, 30, terminal.screen)[0]
 
 
 def rest():
@@ -87,7 +93,7 @@ def test_files_are_managed_by_mouse_in_ascii(engineless, work, cli):
         terminal.shows('"a.txt" is already there')
         assert (work / "src/main.py").exists()
         choose(terminal, "b.txt", "Don't back up")
-        assert terminal.shows("Left out: b.txt").replace("│", "").isascii()
+        assert all(line.partition("│")[2].isascii() for line in terminal.shows("Left out: b.txt").splitlines())
         assert cli.json("backup", "status", "proj")["left_out"] == ["b.txt"]
 
 
@@ -96,8 +102,9 @@ def test_a_workspace_has_to_be_open(cli, work, arguments, words):
     assert words in cli("panel", *arguments, status=1).output
 
 
-def test_backups_and_containers(qcode):
+def test_backups_apps_and_containers(qcode):
     notes = qcode.root / "proj/AGENTS.md"
+    (qcode.root / "proj/-a paper.pdf").write_bytes(samples.pdf("Printed words"))
     with Terminal(qcode, "open", "proj", "--shell") as terminal:
         terminal.shows("/workspace")
         terminal.press("M-b")
@@ -111,6 +118,20 @@ def test_backups_and_containers(qcode):
         terminal.press("y")
         terminal.shows("Files brought back: 1")
         assert notes.read_text() == "# Notes\n"
+
+        click(terminal, "-a paper.pdf")
+        assert "q Close" in terminal.shows("Printed words")
+        terminal.press("p")
+        terminal.shows("Page 1 of 2")
+        click(terminal, "AGENTS.md")
+        terminal.shows("e Edit")
+        terminal.press("q")
+        terminal.hides("e Edit")
+        click(terminal, "-a paper.pdf")
+        terminal.hides("Opening")
+        assert [tab["file"] for tab in qcode.tabs()][1:] == ["/workspace/-a paper.pdf"]
+        terminal.press("q")
+        terminal.hides("Page 1 of 2")
 
         click(terminal, "shell and apps running")
         click(terminal, " Stop")
