@@ -97,6 +97,24 @@ def test_files_are_managed_by_mouse_in_ascii(engineless, work, cli):
         assert cli.json("backup", "status", "proj")["left_out"] == ["b.txt"]
 
 
+@pytest.fixture
+def engine_down(cli, tmp_path, monkeypatch):
+    (tmp_path / "docker").write_text("#!/bin/sh\necho 'no daemon' >&2; exit 1\n")
+    (tmp_path / "docker").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+    cli("config", "set", "engine.kind", "docker")
+    cli("config", "set", "engine.docker.proven", "true")
+
+
+def test_an_engine_that_is_down_is_named_and_the_tree_goes_on(engine_down, engineless, work, cli):
+    cli("panel")
+    with Terminal(engineless, "tmux", "attach", columns=200, lines=50) as terminal:
+        click(terminal, "The engine does not answer")
+        terminal.shows("no daemon")
+        (work / "later.txt").touch()
+        terminal.shows("later.txt")
+
+
 @pytest.mark.parametrize(("arguments", "words"), [((), "no workspace is open"), (("proj",), "qcode open proj")])
 def test_a_workspace_has_to_be_open(cli, work, arguments, words):
     assert words in cli("panel", *arguments, status=1).output
