@@ -1,3 +1,5 @@
+import os
+import signal
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -42,4 +44,7 @@ def engineless(home, work):
         else:
             windows.create_window("proj", number, program, select=False)
     yield WithoutEngine(home, {"QCODE_HOME": str(home)}, Person(program=str(Path(sys.executable).with_name("qcode"))))
+    # A panel that is hung up on still calls tmux, which would make QCODE_HOME anew.
+    for pid in server.query(["list-panes", "-a", "-f", "#{&&:#{@panel},#{!=:#{pane_dead},1}}", "-F", "#{pane_pid}"]):
+        os.kill(int(pid), signal.SIGKILL)
     server.query(["kill-server"])
