@@ -98,6 +98,7 @@ def keys(tab: Pane) -> None:
         ("Alt+P", _("Command palette")),
         ("Shift+Enter", _("New line in a harness's prompt")),
     ]
+    click.secho(" " + _("Keys"), bold=True)
     for key, title in rows:
         click.echo(f" {click.style(f'{key:18}', fg='blue')} {title}")
     click.echo(_(" Click a tab to show it, drag to move it, right-click for more."))
