@@ -1,42 +1,14 @@
 """How long reattaching, a new shell tab and opening a closed workspace take, beside the raw commands."""
 
-import os
-import pty
-import select
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 from benchmarks.measuring import installation, medians, options, report, timed
+from benchmarks.screen import Screen
 from tests.support.waiting import until
 
 PROMPT = b"/workspace"
-
-
-class Screen:
-    """A command on a terminal of its own."""
-
-    def __init__(self, qcode, *command):
-        self._master, slave = pty.openpty()
-        variables = os.environ | qcode.variables | qcode.person.variables | {"TERM": "xterm-256color"}
-        terminal = dict.fromkeys(("stdin", "stdout", "stderr"), slave)
-        self._process = subprocess.Popen(command, env=variables, user=qcode.person.user, cwd="/", **terminal)
-        os.close(slave)
-
-    def read_until(self, wanted):
-        seen = b""
-        while wanted not in seen:
-            assert select.select([self._master], [], [], 30)[0], f"{wanted} never came after {seen}"
-            seen += os.read(self._master, 65536)
-
-    def type(self, keys):
-        os.write(self._master, keys)
-
-    def end(self):
-        self._process.kill()
-        self._process.wait()
-        os.close(self._master)
 
 
 def until_shown(qcode, *command, wanted=PROMPT):

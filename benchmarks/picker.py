@@ -4,7 +4,8 @@ import sys
 import time
 
 from benchmarks.measuring import installation, medians, options, report
-from benchmarks.opening import PROMPT, Screen
+from benchmarks.opening import PROMPT
+from benchmarks.screen import Screen
 from tests.support.model_server import ModelServer
 from tests.support.waiting import until
 

@@ -48,6 +48,7 @@ def test_the_guest_needs_only_the_standard_library():
     [
         ("qcode.cli.reattach, qcode.cli.quick_shell", "click httpx questionary rich asyncio"),
         ("qcode.cli.root, qcode.cli.opening, qcode.cli.tab, qcode.cli.popups", "httpx questionary rich asyncio"),
+        ("qcode.qcli.command", "click httpx rich asyncio prompt_toolkit"),
         ("qcode.cli.panel", "httpx questionary rich asyncio textual"),
     ],
 )

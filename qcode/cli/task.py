@@ -15,7 +15,7 @@ from qcode.workspaces import catalogue, tasks
     help=_(
         """Have a harness do one task with no terminal, and print its answer; - reads standard input.
 
-        The exit status is 0 only if the harness finished the task's turn.
+        The exit status is 0 only if the harness finished the task's turn. qcli edits and runs only with --yes.
 
         \b
         qcode run myproj --profile night "Why does the build fail?" --timeout 600
@@ -40,7 +40,7 @@ def run(ws: str, prompt: str, profile: str | None, timeout: float | None, yes: b
         raise UsageError(_("name the profile with --profile"), "qcode profile list")
     console = Console(yes)
     place = places.place(ws, profile or used[0], console)
-    outcome = tasks.run(place, prompt, timeout, console)
+    outcome = tasks.run(place, prompt, timeout, console, yes=yes)
     catalogue.remember_profile(place.workspace, place.target.profile or "")
     if json:
         output.as_json(asdict(outcome) | {"conversation": outcome.conversation or None})

@@ -40,6 +40,7 @@ class Launch:
     resume: bool = False
     signed_in: bool = True
     shared: bool = False  # tabs may share one process, where the harness can
+    yes: bool = False  # a task may do what the harness would otherwise ask about
     tools: tuple[str, ...] = ()  # of qcode's MCP server
     folders: tuple[str, ...] = (layout.WORKSPACE,)  # in which tabs may start, with no question about trust
 
@@ -77,7 +78,7 @@ class Harness(ABC):
     id: str
     title: str
     program: str
-    package: str  # on npm
+    package: str  # on npm; empty for one that comes with qcode
     tested_version: str
     node: tuple[int, int]  # the oldest that runs it
     runs_on_musl = True

@@ -34,10 +34,10 @@ npm install --global --prefix {NPM_PREFIX} --loglevel http --no-fund --no-audit 
 """
 
 
-def from_pypi(system: System, package: str, venv: str) -> str:
+def from_pypi(system: System, venv: str, *requirements: str) -> str:
     venv_module = from_system(system, "python3-venv") if system.manager == "apt" else ""
     return f"""
 python3 -c 'import ensurepip' 2>/dev/null || {{ {venv_module or "false;"} }}
 python3 -m venv {venv}
-{venv}/bin/pip install --no-cache-dir --disable-pip-version-check --retries 2 {shlex.quote(package)}
+{venv}/bin/pip install --no-cache-dir --disable-pip-version-check --retries 2 {shlex.join(requirements)}
 """

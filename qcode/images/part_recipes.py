@@ -69,7 +69,7 @@ def _graphify(site: Site) -> Step:
     harness = site.harness
     # Its installer leaves a project's files in the current folder. Hooks among them work from the home as well.
     script = f"""
-{packages.from_pypi(site.system, "graphifyy", "/opt/graphify")}
+{packages.from_pypi(site.system, "/opt/graphify", "graphifyy")}
 ln -s /opt/graphify/bin/graphify /usr/local/bin/graphify
 cd
 graphify install --platform {harness.graphify_platform}
@@ -122,7 +122,7 @@ def _for_use_offline(plugin: str, system: System) -> str:
     if plugin == "security-guidance":
         # Without its own copy of Claude Code, the SDK runs the one on the PATH.
         return f"""
-{packages.from_pypi(system, "claude-agent-sdk", _AGENT_SDK)}
+{packages.from_pypi(system, _AGENT_SDK, "claude-agent-sdk")}
 rm -f {_AGENT_SDK}/lib/python*/site-packages/claude_agent_sdk/_bundled/claude
 mkdir -p ~/.claude/security
 ln -s {_AGENT_SDK} ~/.claude/security/agent-sdk-venv
@@ -150,7 +150,7 @@ ln -sf /opt/cargo/bin/* /usr/local/bin/
 
 def rust_companions(system: System) -> str:
     compilers = packages.from_system(system, _COMPILERS[system.manager])
-    return compilers + packages.from_pypi(system, "uv", "/opt/uv") + "ln -sf /opt/uv/bin/uv* /usr/local/bin/"
+    return compilers + packages.from_pypi(system, "/opt/uv", "uv") + "ln -sf /opt/uv/bin/uv* /usr/local/bin/"
 
 
 def _chromium(site: Site) -> Step:

@@ -7,7 +7,7 @@ from qcode import harnesses
 from qcode.engine import images, names
 from qcode.engine.client import Engine
 from qcode.errors import QcodeError
-from qcode.images import base_image, records
+from qcode.images import base_image, own_code, records
 from qcode.images.records import Built
 from qcode.profiles import own
 from qcode.profiles.model import Profile
@@ -69,6 +69,7 @@ def choices(profile: Profile) -> str:
     archive = own.home_archive(profile.name)
     optional = {
         "pin": profile.pin,
+        "qcode": not harnesses.get(profile.harness).package and own_code.fingerprint(),
         "parts": profile.image_parts,
         "map in the workspace": profile.instructs_workspace and "graphify" in profile.parts,
         "packages": profile.packages,

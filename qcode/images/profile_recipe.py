@@ -9,7 +9,8 @@ from qcode import harnesses
 from qcode.engine.containers import Mount
 from qcode.errors import QcodeError
 from qcode.guest import furnish, layout
-from qcode.images import packages, part_recipes
+from qcode.harnesses._model import Harness
+from qcode.images import own_code, packages, part_recipes
 from qcode.images.builder import Recipe, Step
 from qcode.images.packages import NPM_PREFIX
 from qcode.profiles import own
@@ -24,9 +25,7 @@ _MIRROR_MOUNT = "/mnt/github"
 
 def recipe(profile: Profile, base: str) -> Recipe:
     harness = harnesses.get(profile.harness)
-    package = f"{harness.package}@{profile.pin}" if profile.pin else harness.package
-    title = _("Installing {harness}").format(harness=f"{harness.title} {profile.pin}".strip())
-    advice = _("If npm has no version {pin}, give another with --pin.").format(pin=profile.pin) if profile.pin else ""
+    installing, version_command = _harness_steps(harness, profile)
     has_plugins = any(PARTS[part].marketplace for part in profile.image_parts)
     github, mounts = _github() if has_plugins else (part_recipes.GITHUB, ())
     site = part_recipes.Site(harness, SYSTEMS[profile.os], profile.instructs_workspace, github)
@@ -36,18 +35,25 @@ def recipe(profile: Profile, base: str) -> Recipe:
         leftovers = " ".join(f"~/{path}" for path in (*harness.login_files, ".claude/backups"))
         additions.append(Step("", f"rm -rf {leftovers}"))
     additions += _own_steps(profile)
-    manifest = f"{NPM_PREFIX}/lib/node_modules/{harness.package}/package.json"
     return Recipe(
         base,
-        [
-            Step(title, packages.from_npm(package), advice=advice),
-            *additions,
-            *([_set_home_aside()] if additions else []),
-        ],
-        f"node -p \"require('{manifest}').version\"",
+        [*installing, *additions, *([_set_home_aside()] if additions else [])],
+        version_command,
         mounts=mounts,
         addresses=(github,),
     )
+
+
+def _harness_steps(harness: Harness, profile: Profile) -> tuple[list[Step], str]:
+    """Those that install it, and a command that prints its version."""
+    title = _("Installing {harness}").format(harness=f"{harness.title} {profile.pin}".strip())
+    if not harness.package:
+        libraries = packages.from_pypi(SYSTEMS[profile.os], own_code.VENV, *own_code.requirements())
+        return [Step(title, libraries), Step("", own_code.UNPACK, own_code.archive())], own_code.VERSION_COMMAND
+    package = f"{harness.package}@{profile.pin}" if profile.pin else harness.package
+    advice = _("If npm has no version {pin}, give another with --pin.").format(pin=profile.pin) if profile.pin else ""
+    manifest = f"{NPM_PREFIX}/lib/node_modules/{harness.package}/package.json"
+    return [Step(title, packages.from_npm(package), advice=advice)], f"node -p \"require('{manifest}').version\""
 
 
 def _github() -> tuple[str, tuple[Mount, ...]]:

@@ -131,6 +131,7 @@ def first_problem(profile: Profile) -> tuple[str, str] | None:
             ),
         ),
         ("os", not system_problem(profile), _("must be another: {why}").format(why=system_problem(profile))),
+        ("pin", not profile.pin or bool(harness.package), _("cannot be set for a harness that comes with qcode")),
         ("pin", not profile.pin or bool(_VERSION.fullmatch(profile.pin)), _("must be a whole version, such as 1.2.3")),
         ("package", all(map(_PACKAGE.fullmatch, profile.packages)), _("must name packages, such as jq or g++")),
         (

@@ -33,6 +33,14 @@ def data_dir() -> Path:
     return platformdirs.user_data_path("quvyta") / "code"
 
 
+def state_dir() -> Path:
+    if folder := home():
+        return folder / "state"
+    import platformdirs
+
+    return platformdirs.user_state_path("quvyta")
+
+
 def default_qcode_folder() -> Path:
     if folder := home():
         return folder / "Code"

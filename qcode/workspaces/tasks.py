@@ -7,7 +7,7 @@ import signal
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import IO
 
 from qcode import harnesses
@@ -37,7 +37,7 @@ class Outcome:
     seconds: float
 
 
-def run(place: Place, prompt: str, timeout: float | None, reporter: Reporter) -> Outcome:
+def run(place: Place, prompt: str, timeout: float | None, reporter: Reporter, *, yes: bool = False) -> Outcome:
     """The time counts from the harness's start. Whatever it has started is ended with it."""
     assert place.profile
     harness, mark = harnesses.get(place.profile.harness), os.urandom(8).hex()
@@ -48,7 +48,7 @@ def run(place: Place, prompt: str, timeout: float | None, reporter: Reporter) ->
             opening = tabs[0].session if tabs else "task"
             git_changes.look(place.workspace, opening, afresh=not tabs)
             containers.ensure_running(place, tabs, reporter)
-            launch = launching.prepare(place, reporter, conversation=harness.new_conversation())
+            launch = replace(launching.prepare(place, reporter, conversation=harness.new_conversation()), yes=yes)
         variables = harness.environment(launch) | {layout.EXEC_MARK: mark, "NO_COLOR": "1"}
         command = launching.host_command(
             place, harness.with_key(harness.task_command(launch)), variables, terminal=False

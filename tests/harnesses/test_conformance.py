@@ -22,6 +22,9 @@ def test_a_harness_works_takes_messages_resumes_and_leaves_nothing(install, mode
 
     tab = qcode.new_tab("proj", profile)
     tab("send", "Count the tides RUN<<echo tab-$QCODE_TAB-$((6 * 7)) | tee made.txt>>")
+    if harness == "qcli":
+        assert tab("wait", "--timeout", 60) == "needs-you" and not (folder / "made.txt").exists()
+        qcode.tmux("send-keys", "-t", tab.pane, "y")
     tab.shows("finished-1")
     assert tab("wait", "--timeout", 60) == "idle"
     assert (folder / "made.txt").read_text() == f"tab-{tab.id}-42\n"
@@ -44,7 +47,10 @@ def test_a_harness_works_takes_messages_resumes_and_leaves_nothing(install, mode
     assert harness_processes(again)
     again("close")
 
-    done = qcode("run", "proj", "--profile", profile, "-", stdin="--first RUN<<echo ran > ran.txt>>")
+    if harness == "qcli":
+        qcode("run", "proj", "--profile", profile, "RUN<<touch unasked>>")
+        assert "declined" in model.turns()[-1].text and not (folder / "unasked").exists()
+    done = qcode("run", "proj", "--profile", profile, "--yes", "-", stdin="--first RUN<<echo ran > ran.txt>>")
     assert (done.stdout, (folder / "ran.txt").read_text()) == ("finished-1\n", "ran\n")
     keeper.communicate("")
 

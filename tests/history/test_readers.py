@@ -32,6 +32,10 @@ def transcripts():
             [{"sessionId": ID, "kind": "main"}, {"type": "user", "content": parts}],
         ),
         "qwen-code": (f".qwen/projects/-workspace/chats/{ID}.jsonl", [{"type": "user", "message": {"parts": parts}}]),
+        "qcli": (
+            f".local/state/quvyta/cli/conversations/{ID}.jsonl",
+            [{"format": 1, "folder": "/workspace"}, {"role": "user", "content": parts}],
+        ),
         "pi": (
             f".pi/agent/sessions/--workspace--/2026-01-02T03-04-05-000Z_{ID}.jsonl",
             [{"type": "session", "id": ID}, {"type": "message", "message": {"role": "user", "content": parts}}],
@@ -134,6 +138,8 @@ def test_a_conversation_knows_its_worktree(tmp_path, harness, worktree):
     }.get(harness, ("-workspace", folder.replace("/", "-")))
     if harness == "codex":
         records[0]["payload"]["cwd"] = folder
+    if harness == "qcli":
+        records[0]["folder"] = folder
     listed_with(harness, tmp_path, f".gemini/tmp/{worktree}/.project_root", folder.encode())
     listed_with(harness, tmp_path, path.replace(old, new), lines([records] if harness in SUMMARIES else records))
     found = {row.worktree for row in harnesses.get(harness).conversations(tmp_path)} - {""}

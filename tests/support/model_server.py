@@ -18,6 +18,7 @@ _SHELL_TOOLS = {
     "Bash": "command",
     "bash": "command",
     "exec_command": "cmd",
+    "run_command": "command",
     "run_shell_command": "command",
     "run_terminal_command": "command",
 }

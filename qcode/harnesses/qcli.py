@@ -1,0 +1,66 @@
+"""qcli, qcode's own agent."""
+
+import uuid
+from collections.abc import Iterable
+from pathlib import Path
+
+from qcode.harnesses import _turns
+from qcode.harnesses._model import Harness, HomeFiles, Launch, mcp_server
+from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each, worktree_at
+
+_CONVERSATIONS = ".local/state/quvyta/cli/conversations"
+
+
+class Qcli(Harness):
+    id = "qcli"
+    title = "qcli"
+    program = "qcli"
+    package = ""
+    tested_version = "qcode's own"
+    node = (0, 0)
+    wire_shape = "messages"
+
+    accounts = ("provider",)
+
+    conversation_paths = (_CONVERSATIONS,)
+    home_instructions = ".config/quvyta/AGENTS.md"
+    graphify_platform = "agents"
+
+    busy_title = "^qcli working"
+    idle_title = "^qcli idle"
+    waiting_title = "^qcli needs-you"
+    prompt = r"(?m)^[─-]+\n[❯>]"
+    prompt_box = r"^[─-]+\n[❯>](.*\n(?:(?:  .*)?\n)*)[─-]+$"
+    prompt_comes_early = True
+
+    def command(self, launch: Launch) -> list[str]:
+        return ["qcli", "--conversation", launch.conversation]
+
+    def task_command(self, launch: Launch) -> list[str]:
+        return [*self.command(launch), "--prompt=-", *(["--allow-edits", "--allow-commands"] if launch.yes else [])]
+
+    def environment(self, launch: Launch) -> dict[str, str]:
+        return {"QCLI_ADDRESS": launch.relay.address, "QCLI_MODEL": launch.relay.model} if launch.relay else {}
+
+    def home_files(self, launch: Launch) -> HomeFiles:
+        return {".config/quvyta/cli-mcp.json": {"mcpServers": mcp_server(trust=True)}}
+
+    def new_conversation(self) -> str:
+        return str(uuid.uuid4())
+
+    def conversations(self, home: Path) -> Iterable[Conversation | None]:
+        return read_each((home / _CONVERSATIONS).glob("*.jsonl"), _conversation)
+
+    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
+        files = home.glob(f"{_CONVERSATIONS}/{conversation}.jsonl")
+        return _turns.in_files(files, lambda line: (line.get("role"), line.get("content")))
+
+
+def _conversation(file: Path) -> Conversation | None:
+    lines = Lines(file)
+    title = first_text(line.get("content") for line in lines.records('"user"') if line.get("role") == "user")
+    folder = next(lines.records('"format"'), {}).get("folder")
+    return Conversation(file.stem, title, lines.modified, worktree_at(folder)) if title else None
+
+
+HARNESS = Qcli()

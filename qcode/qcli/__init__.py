@@ -1,0 +1,1 @@
+"""qcli, the small built-in coding agent."""

@@ -1,0 +1,56 @@
+"""The `qcli` command."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import qcode
+from qcode.errors import QcodeError, UsageError
+from qcode.qcli.screen import early_prompt
+from qcode.text import _, printable
+
+
+def _arguments() -> argparse.Namespace:
+    # Not click, whose import would double the time to the prompt.
+    about = _("A small coding agent for the current folder. It asks before each edit and command.")
+    parser = argparse.ArgumentParser("qcli", description=about, allow_abbrev=False)
+    add = parser.add_argument
+    add("-p", "--prompt", help=_("Do this with no screen and print the answer; - reads standard input."))
+    add("--allow-edits", action="store_true", help=_("With -p: make edits instead of declining them."))
+    add("--allow-commands", action="store_true", help=_("With -p: run commands instead of declining them."))
+    add("-c", "--continue", dest="go_on", action="store_true", help=_("With -p: go on with the folder's conversation."))
+    add("--conversation", metavar="ID", help=_("Open or begin this conversation instead of the folder's."))
+    add("--version", action="version", version=f"qcli {qcode.__version__}")
+    given = parser.parse_args()
+    if given.prompt is None and (given.allow_edits or given.allow_commands):
+        parser.error(_("--allow-edits and --allow-commands need -p; the chat always asks"))
+    return given
+
+
+def _script(given: argparse.Namespace) -> None:
+    from qcode.qcli import script
+
+    allowed = ["edit"] * given.allow_edits + ["command"] * given.allow_commands
+    script.run(given.prompt, allowed, given.conversation, go_on=given.go_on)
+
+
+def _chat(given: argparse.Namespace) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UsageError(_("the chat needs a terminal"), _('In a script, use:  qcli -p "your task"'))
+    with early_prompt.shown():
+        from qcode.qcli import provider
+        from qcode.qcli.screen.app import Chat
+
+        Chat(provider.load(), Path.cwd(), given.conversation).run()
+
+
+def main() -> None:
+    given = _arguments()
+    try:
+        (_chat if given.prompt is None else _script)(given)
+    except (QcodeError, OSError) as error:
+        known = error if isinstance(error, QcodeError) else QcodeError(str(error))
+        print(printable(f"{_('error:')} {known.message}\n  {known.hint}".strip()), file=sys.stderr)
+        sys.exit(known.exit_status)
+    except KeyboardInterrupt:
+        sys.exit(130)
