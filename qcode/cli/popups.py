@@ -78,6 +78,12 @@ def paste_image(tab: Pane) -> None:
     paste_image.popup(tab)
 
 
+def insert_prompt(tab: Pane) -> None:
+    from qcode.cli import prompt
+
+    prompt.popup(tab)
+
+
 def close_workspace(tab: Pane) -> None:
     from qcode.workspaces import closing
 
@@ -90,19 +96,9 @@ def detach(tab: Pane) -> None:
 
 
 def keys(tab: Pane) -> None:
-    # It all has to fit in 24 lines.
-    rows = [(key, title) for key, title, _action in _actions() if key and not key.startswith(("Ctrl+Shift", "F1"))]
-    rows += [
-        ("Alt+1 ... Alt+9", _("Go to a tab")),
-        ("Ctrl+PgUp, PgDn", _("Previous or next tab; with Shift, move this one")),
-        ("Alt+P", _("Command palette")),
-        ("Shift+Enter", _("New line in a harness's prompt")),
-    ]
-    click.secho(" " + _("Keys"), bold=True)
-    for key, title in rows:
-        click.echo(f" {click.style(f'{key:18}', fg='blue')} {title}")
-    click.echo(_(" Click a tab to show it, drag to move it, right-click for more."))
-    click.pause(click.style(_(" Press any key."), dim=True))
+    from qcode.cli import key_list
+
+    key_list.show([(key, title) for key, title, _action in _actions() if key])
 
 
 def palette(tab: Pane) -> None:
@@ -137,6 +133,7 @@ def _actions() -> list[tuple[str, str, Action]]:
         ("Alt+B", _("Show or hide the side panel"), panel),
         ("Ctrl+Alt+Space", _("Go to the side panel, or back"), panel_focus),
         ("Alt+V", _("Paste the clipboard's picture"), paste_image),
+        ("Alt+I", _("Insert a saved prompt"), insert_prompt),
         ("Alt+M", _("Waiting messages"), messages),
         ("Alt+G", _("Every agent's goal and status"), goals),
         ("Alt+O", _("Switch workspace"), workspaces),
@@ -158,6 +155,7 @@ _POPUPS: dict[str, Action] = {
     "panel": panel,
     "panel-focus": panel_focus,
     "paste-image": paste_image,
+    "prompt": insert_prompt,
     "keys": keys,
     "rename": rename,
     "close": close,

@@ -5,8 +5,10 @@ from dataclasses import asdict
 import click
 
 from qcode.cli import output, parameters, places
+from qcode.cli import prompt as saved
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
+from qcode.prompts import variables
 from qcode.text import _
 from qcode.workspaces import catalogue, tasks
 
@@ -23,15 +25,30 @@ from qcode.workspaces import catalogue, tasks
     )
 )
 @parameters.workspace
-@click.argument("prompt", metavar="PROMPT|-")
+@click.argument("prompt", metavar="[PROMPT|-]", default="")
 @parameters.profile
+@click.option("--template", metavar="NAME", shell_complete=saved.names, help=_("Begin with this saved prompt."))
+@saved.values
 @click.option(
     "--timeout", metavar="S", type=click.FloatRange(0, min_open=True), help=_("End it after so many seconds.")
 )
 @parameters.yes
 @parameters.json
-def run(ws: str, prompt: str, profile: str | None, timeout: float | None, yes: bool, json: bool) -> None:
+def run(
+    ws: str,
+    prompt: str,
+    profile: str | None,
+    template: str | None,
+    values: tuple[str, ...],
+    timeout: float | None,
+    yes: bool,
+    json: bool,
+) -> None:
     prompt = parameters.standard_input(tasks.MAX_PROMPT_BYTES) if prompt == "-" else prompt
+    if template:
+        prompt = f"{saved.completed(template, variables.parse(values))}\n\n{prompt}".strip()
+    elif values:
+        raise UsageError(_("--var needs --template"))
     if not prompt.strip() or len(prompt.encode(errors="replace")) > tasks.MAX_PROMPT_BYTES:
         raise UsageError(
             _("the task must hold some text, and at most {size} KB").format(size=tasks.MAX_PROMPT_BYTES >> 10)

@@ -6,7 +6,7 @@ This package is also sent into containers, where it reads transcripts, so it imp
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ from qcode.harnesses._turns import Turn
 
 # Harnesses insist on some key. The real one is added on the host.
 RELAY_KEY = "qcode-relay"
+MCP_COMMAND = layout.run_module("qcode.guest.mcp")
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Launch:
     shared: bool = False  # tabs may share one process, where the harness can
     yes: bool = False  # a task may do what the harness would otherwise ask about
     tools: tuple[str, ...] = ()  # of qcode's MCP server
+    # MCP servers by name, each a command that speaks on standard input and output.
+    servers: Mapping[str, list[str]] = field(default_factory=lambda: {"qcode": MCP_COMMAND})
     folders: tuple[str, ...] = (layout.WORKSPACE,)  # in which tabs may start, with no question about trust
 
 
@@ -63,12 +66,9 @@ def hooks(events: Mapping[str, str]) -> dict[str, Any]:
     }
 
 
-MCP_COMMAND = layout.run_module("qcode.guest.mcp")
-
-
-def mcp_server(**options: Any) -> dict[str, Any]:
-    """qcode's entry among a harness's MCP servers."""
-    return {"qcode": {"command": MCP_COMMAND[0], "args": MCP_COMMAND[1:], **options}}
+def mcp_servers(launch: Launch, **options: Any) -> dict[str, Any]:
+    """In the shape that most harnesses share."""
+    return {name: {"command": line[0], "args": line[1:], **options} for name, line in launch.servers.items()}
 
 
 USUAL_EVENTS = {"SessionStart": "session", "UserPromptSubmit": "working", "Stop": "idle"}
@@ -96,6 +96,7 @@ class Harness(ABC):
     conversation_databases: tuple[str, ...] = ()  # SQLite
 
     home_instructions: str  # the instruction file that it reads in every project, from the home
+    home_skills: str  # the folder of skills that it loads in every project, from the home
     project_instructions = "AGENTS.md"
     graphify_platform: str
     extensions: tuple[str, ...] = ()  # kinds of template parts that only some harnesses take

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
 
 _CREDENTIALS = ".claude/.credentials.json"
@@ -30,6 +30,7 @@ class ClaudeCode(Harness):
 
     conversation_paths = (".claude/projects",)
     home_instructions = ".claude/CLAUDE.md"
+    home_skills = ".claude/skills"
     project_instructions = "CLAUDE.md"
     graphify_platform = "claude"
     extensions = ("claude-plugins",)
@@ -76,7 +77,7 @@ class ClaudeCode(Harness):
                 "hasCompletedOnboarding": True,
                 "hasSeenAutoDefaultNudge": True,
                 "projects": {folder: {"hasTrustDialogAccepted": True} for folder in launch.folders},
-                "mcpServers": mcp_server(type="stdio"),
+                "mcpServers": mcp_servers(launch, type="stdio"),
             },
             ".claude/settings.json": {
                 "skipDangerousModePermissionPrompt": True,

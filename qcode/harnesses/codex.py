@@ -7,7 +7,7 @@ from typing import Any
 from qcode.guest.layout import TAB_MARK
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each, worktree_at
 
 _AUTH = ".codex/auth.json"
@@ -31,6 +31,7 @@ class Codex(Harness):
 
     conversation_paths = (".codex/sessions", ".codex/session_index.jsonl")
     home_instructions = ".codex/AGENTS.md"
+    home_skills = ".codex/skills"
     graphify_platform = "codex"
 
     busy_title = "Working"
@@ -53,7 +54,7 @@ class Codex(Harness):
             "features": {"daemon_auto_start": False},
             "tui": {"terminal_title": ["activity", "run-state"]},
             # It hands a server only the variables that are named.
-            "mcp_servers": mcp_server(env_vars=[TAB_MARK]),
+            "mcp_servers": mcp_servers(launch, env_vars=[TAB_MARK]),
         }
         if launch.quiet or launch.relay:
             config |= {

@@ -9,7 +9,7 @@ from typing import Any
 from qcode.guest import layout
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import API_KEY_FILE
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hooks, mcp_server
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_in
 
 _EVENTS = {"SessionStart": "session", "BeforeAgent": "working", "AfterAgent": "idle", "Notification": "needs-you"}
@@ -33,6 +33,7 @@ class GeminiCli(Harness):
 
     conversation_paths = (".gemini/tmp", ".gemini/projects.json")
     home_instructions = ".gemini/GEMINI.md"
+    home_skills = ".gemini/skills"
     project_instructions = "GEMINI.md"
     graphify_platform = "gemini"
 
@@ -66,7 +67,7 @@ class GeminiCli(Harness):
             "general": {"sessionRetention": {"enabled": False}},
             "security": {"folderTrust": {"enabled": False}},
             "hooksConfig": {"notifications": False},
-            "mcpServers": mcp_server(trust=True),
+            "mcpServers": mcp_servers(launch, trust=True),
             **hooks(_EVENTS),
         }
         if launch.signed_in:

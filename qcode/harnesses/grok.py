@@ -7,7 +7,7 @@ from typing import Any
 
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant, dig, token_grant
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, first_text, parse, read_by_folder
 
 _AUTH = ".grok/auth.json"
@@ -30,6 +30,7 @@ class Grok(Harness):
 
     conversation_paths = (".grok/sessions",)
     home_instructions = ".grok/AGENTS.md"
+    home_skills = ".grok/skills"
     graphify_platform = "agents"
 
     # No busy title: its spinner outlasts a cancelled turn, so the changing screen is the better sign.
@@ -48,7 +49,7 @@ class Grok(Harness):
 
     def home_files(self, launch: Launch) -> HomeFiles:
         config: dict[str, Any] = {"folder_trust": {"enabled": False}, "ui": {"prompt_suggestions": False}}
-        config["mcp_servers"] = mcp_server()
+        config["mcp_servers"] = mcp_servers(launch)
         if launch.quiet or launch.relay:
             config |= {
                 "cli": {"auto_update": False, "show_tips": False},

@@ -10,7 +10,7 @@ from typing import Any
 from qcode.guest.layout import working_folder
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, present, token_grant
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command, mcp_server
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command, mcp_servers
 from qcode.harnesses._transcripts import Conversation, first_text, parse, read_in
 
 _CREDENTIALS = ".kimi-code/credentials/kimi-code.json"
@@ -39,6 +39,7 @@ class KimiCode(Harness):
 
     conversation_paths = (".kimi-code/sessions", ".kimi-code/session_index.jsonl")
     home_instructions = ".kimi-code/AGENTS.md"
+    home_skills = ".kimi-code/skills"
     graphify_platform = "agents"
 
     prompt = r"│ > "
@@ -77,7 +78,7 @@ class KimiCode(Harness):
                 f".kimi-code/workspace-trust/{_key(folder)}": json.dumps({"root": folder, "trustedAt": 0})
                 for folder in launch.folders
             },
-            ".kimi-code/mcp.json": {"mcpServers": mcp_server()},
+            ".kimi-code/mcp.json": {"mcpServers": mcp_servers(launch)},
             ".kimi-code/tui.toml": {"cache_expiry_hint": False, "disable_feedback_survey": True},
             _CONFIG: {"hooks": [{"event": name, "command": hook_command(event)} for name, event in _EVENTS.items()]},
         }

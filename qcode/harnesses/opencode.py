@@ -13,7 +13,7 @@ from qcode.guest import layout, mcp
 from qcode.harnesses import _opencode_owners as owners
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, by_service
-from qcode.harnesses._model import MCP_COMMAND, RELAY_KEY, Harness, HomeFiles, Launch
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch
 from qcode.harnesses._transcripts import Conversation, worktree_at
 
 _AUTH = ".local/share/opencode/auth.json"
@@ -123,6 +123,7 @@ class Opencode(Harness):
 
     conversation_databases = (_DATABASE,)
     home_instructions = ".config/opencode/AGENTS.md"
+    home_skills = ".config/opencode/skills"
     graphify_platform = "opencode"
     extensions = ("opencode-teams",)
 
@@ -153,7 +154,7 @@ class Opencode(Harness):
     def home_files(self, launch: Launch) -> HomeFiles:
         # Without the schema opencode would rewrite the file to add it.
         config: dict[str, Any] = {"$schema": "https://opencode.ai/config.json", "permission": {"*": "allow"}}
-        config["mcp"] = {"qcode": {"type": "local", "command": MCP_COMMAND}}
+        config["mcp"] = {name: {"type": "local", "command": line} for name, line in launch.servers.items()}
         if relay := launch.relay:
             limits = {"limit": {"context": relay.window, "output": relay.longest_answer}} if relay.window else {}
             provider = {

@@ -8,7 +8,7 @@ from typing import Any
 from qcode.guest import layout
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import Documents, Flow, Grant, by_service, dig
-from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, mcp_server
+from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
 
 _AUTH = ".pi/agent/auth.json"
@@ -46,6 +46,7 @@ class Pi(Harness):
 
     conversation_paths = (".pi/agent/sessions",)
     home_instructions = ".pi/agent/AGENTS.md"
+    home_skills = ".pi/agent/skills"
     graphify_platform = "agents"
 
     busy_title = "^pi working"
@@ -78,7 +79,7 @@ class Pi(Harness):
         return {
             ".pi/agent/settings.json": settings,
             ".pi/agent/models.json": {"providers": providers},
-            ".pi/agent/mcp.json": {"mcpServers": mcp_server(exposure="direct")},
+            ".pi/agent/mcp.json": {"mcpServers": mcp_servers(launch, exposure="direct")},
             ".pi/agent/extensions/qcode.js": _EXTENSION,
         }
 

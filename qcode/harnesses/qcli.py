@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from qcode.harnesses import _turns
-from qcode.harnesses._model import Harness, HomeFiles, Launch, mcp_server
+from qcode.harnesses._model import Harness, HomeFiles, Launch, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each, worktree_at
 
 _CONVERSATIONS = ".local/state/quvyta/cli/conversations"
@@ -24,6 +24,7 @@ class Qcli(Harness):
 
     conversation_paths = (_CONVERSATIONS,)
     home_instructions = ".config/quvyta/AGENTS.md"
+    home_skills = ".config/quvyta/skills"
     graphify_platform = "agents"
 
     busy_title = "^qcli working"
@@ -43,7 +44,8 @@ class Qcli(Harness):
         return {"QCLI_ADDRESS": launch.relay.address, "QCLI_MODEL": launch.relay.model} if launch.relay else {}
 
     def home_files(self, launch: Launch) -> HomeFiles:
-        return {".config/quvyta/cli-mcp.json": {"mcpServers": mcp_server(trust=True)}}
+        servers = {name: entry | {"trust": name == "qcode"} for name, entry in mcp_servers(launch).items()}
+        return {".config/quvyta/cli-mcp.json": {"mcpServers": servers}}
 
     def new_conversation(self) -> str:
         return str(uuid.uuid4())

@@ -7,7 +7,7 @@ from typing import Any
 
 from qcode.harnesses import _turns
 from qcode.harnesses._logins import dig
-from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_server
+from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
 
 
@@ -24,6 +24,7 @@ class QwenCode(Harness):
 
     conversation_paths = (".qwen/projects",)
     home_instructions = ".qwen/QWEN.md"
+    home_skills = ".qwen/skills"
     graphify_platform = "agents"
 
     busy_title = "^◐"
@@ -58,7 +59,7 @@ class QwenCode(Harness):
             "memory": dict.fromkeys(("enableManagedAutoMemory", "enableManagedAutoDream", "enableAutoSkill"), False),
             # Its own channel between sessions would bypass qcode's limits.
             "agents": {"crossSessionMessaging": False},
-            "mcpServers": mcp_server(trust=True),
+            "mcpServers": mcp_servers(launch, trust=True),
             # Otherwise the model would have to search for them first.
             "tools": {"visible": [f"mcp__qcode__{tool}" for tool in launch.tools]},
             **hooks(USUAL_EVENTS | {"StopFailure": "idle", "PermissionRequest": "needs-you"}),

@@ -27,6 +27,7 @@ from qcode.sidecar.network import Network
 from qcode.sidecar.notices import Notices
 from qcode.sidecar.orchestration import Orchestration
 from qcode.sidecar.saving import Saving
+from qcode.sidecar.skills import Skills
 from qcode.sidecar.sweeper import sweep
 from qcode.sidecar.tools import Tools
 from qcode.store.settings import Settings
@@ -59,7 +60,8 @@ class Sidecar:
         self._messages = Messages(self._notices)
         self._git_watch = GitWatch(self._notices)
         goals, orchestration = Goals(), Orchestration(self._links, self._messages, self._notices)
-        self._tools = Tools({**self._messages.handlers, **goals.handlers, **orchestration.handlers})
+        skills = Skills(self._links, self._notices)
+        self._tools = Tools(self._messages.handlers | goals.handlers | orchestration.handlers | skills.handlers)
         listeners: dict[str, list[Listener]] = {kind: [self._activity.heard] for kind in activity.EVENTS}
         for kind in history.EVENTS:
             listeners[kind].append(self._history.heard)

@@ -30,6 +30,7 @@ def prepare(
     """Put the harness's settings in place, which also brings the link and the relay up."""
     from qcode.messaging import offer
     from qcode.providers import routes
+    from qcode.skills import installing
     from qcode.workspaces import furnishing, home_settings
 
     profile = place.profile
@@ -45,6 +46,7 @@ def prepare(
         note = _("The allowlist is empty, so no model can be reached. Run:  qcode net allow {name} @harness")
         reporter.note(note.format(name=profile.name))
     furnishing.apply(place, profile, reporter)
+    installing.apply(place.target, profile, reporter)
     signed_in = bool(relay or client.ask("give_login", target=place.target))
     # All of them, since trust that this launch does not ask for is taken back, even from a tab that is starting.
     worktrees = sorted({*place.workspace.worktree_names()[:MAX_WORKTREES], worktree, ""})

@@ -25,10 +25,7 @@ _POLL_SECONDS = 0.05
 
 def send(tab: Pane, text: str) -> None:
     """Paste the text and submit it. Control characters are dropped, so it cannot press keys."""
-    if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
-        raise UsageError(_("the text is longer than {size} MB").format(size=MAX_TEXT_BYTES >> 20))
-    text = printable(text).strip("\n")
-    harness = harness_of(tab)
+    text, harness = _typable(text), harness_of(tab)
     tab = _once_ready(tab, harness)
     typed = str(int(tab.typed or 0) + 1)
     if harness and text:
@@ -38,6 +35,20 @@ def send(tab: Pane, text: str) -> None:
     if text:
         panes.paste(tab, text)
     panes.submit(tab, typed=typed)
+
+
+def insert(tab: Pane, text: str) -> None:
+    """Leave the text at the prompt, unsent."""
+    if tab.file or tab.state == "needs-you":
+        # Its letters would be taken for keys, or for the answer to the question.
+        raise QcodeError(_("tab {id} shows no prompt to type at").format(id=tab.id))
+    panes.paste(_once_ready(tab, harness_of(tab)), _typable(text))
+
+
+def _typable(text: str) -> str:
+    if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
+        raise UsageError(_("the text is longer than {size} MB").format(size=MAX_TEXT_BYTES >> 20))
+    return printable(text).strip("\n")
 
 
 def harness_of(tab: Pane) -> Harness | None:

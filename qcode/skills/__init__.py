@@ -1,0 +1,1 @@
+"""Skills: fetched, reviewed, pinned, and copied into homes."""
