@@ -7,6 +7,7 @@ from qcode.errors import QcodeError, UsageError
 from qcode.history import cache
 from qcode.images import profile_images
 from qcode.logins import store as logins
+from qcode.mcp_servers import catalogue as mcp_servers
 from qcode.network import ports, refusals
 from qcode.profiles import catalogue, model, own
 from qcode.profiles.model import Profile
@@ -93,6 +94,7 @@ def remove(name: str) -> None:
             _('profile "{name}" has open tabs in: {workspaces}').format(name=name, workspaces=", ".join(open_in)),
             _("Close them first."),
         )
+    mcp_servers.forget_profile(path.stem)
     for engine in engines_in_use():
         containers.remove(engine, containers.owned(engine, profile=path.stem))
         volumes.remove(engine, volumes.owned(engine, profile=path.stem))

@@ -77,6 +77,7 @@ class Links:
                 with contextlib.suppress(LinkError):
                     await link.call("listen", port=target.proxy_port, service="proxy")
                 await link.call("listen", port=layout.TOOLS, service="tool")
+                await link.call("listen", port=layout.MCP_SERVERS, service="mcp-server")
         except Exception:
             forget()
             if link:

@@ -22,6 +22,7 @@ from qcode.sidecar.git_watch import GitWatch
 from qcode.sidecar.goals import Goals
 from qcode.sidecar.links import Links
 from qcode.sidecar.logins import Logins
+from qcode.sidecar.mcp_servers import McpServers
 from qcode.sidecar.messages import Messages
 from qcode.sidecar.network import Network
 from qcode.sidecar.notices import Notices
@@ -56,6 +57,7 @@ class Sidecar:
         self._notices = Notices()
         self._backups = Backups()
         self._saving = Saving()
+        self._mcp_servers = McpServers()
         self._activity = activity.Activity()
         self._messages = Messages(self._notices)
         self._git_watch = GitWatch(self._notices)
@@ -75,6 +77,7 @@ class Sidecar:
             **self._history.operations,
             **self._messages.operations,
             **self._network.operations,
+            **self._mcp_servers.operations,
         }
         self._control = Control(operations, self._review)
         self._tabs: list[Pane] = []
@@ -230,6 +233,8 @@ class Sidecar:
             await self._network.serve_proxy(target, stream)
         elif service == "tool" and target.profile:
             await self._tools.serve(target, stream)
+        elif service == "mcp-server" and target.profile:
+            await self._mcp_servers.serve(target, stream)
         elif service == "event" and target.profile:
             await self._events.serve(target, stream)
 

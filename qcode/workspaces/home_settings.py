@@ -2,10 +2,12 @@
 
 import json
 import tomllib
+from collections.abc import Iterator
 from typing import Any
 
 import tomli_w
 
+from qcode.guest import layout
 from qcode.harnesses._model import HomeFiles
 from qcode.link import client
 from qcode.link.target import Target
@@ -22,6 +24,13 @@ def merge(current: dict[str, Any], earlier: dict[str, Any], wanted: dict[str, An
     for key in {**earlier, **wanted}:
         have, had, want = current.get(key), earlier.get(key), wanted.get(key)
         shape = want if key in wanted else had
+        if _is_launcher(shape):
+            # A server's entry is qcode's or the person's as a whole: half of one would break the harness.
+            if have is None or _is_launcher(have):
+                merged[key] = {**(have or {}), **(want or {})}
+                if key not in wanted:
+                    del merged[key]
+            continue
         if isinstance(shape, dict) and isinstance(have, dict):
             merged[key] = merge(have, had if isinstance(had, dict) else {}, want or {})
         elif isinstance(shape, list) and isinstance(have, list):
@@ -33,6 +42,21 @@ def merge(current: dict[str, Any], earlier: dict[str, Any], wanted: dict[str, An
         if key not in wanted and key in merged and (have == had or merged[key] in ({}, [])):
             del merged[key]
     return merged
+
+
+def made_by_hand(current: dict[str, Any], wanted: dict[str, Any]) -> Iterator[str]:
+    """The names of MCP servers whose place is taken by an entry that is not qcode's."""
+    for key, want in wanted.items():
+        if _is_launcher(want):
+            if current.get(key) is not None and not _is_launcher(current[key]):
+                yield key
+        elif isinstance(want, dict) and isinstance(current.get(key), dict):
+            yield from made_by_hand(current[key], want)
+
+
+def _is_launcher(entry: object) -> bool:
+    values = entry.values() if isinstance(entry, dict) else ()
+    return any(isinstance(value, list) and layout.MCP_LAUNCHER[-1] in value for value in values)
 
 
 def apply(target: Target, wanted: HomeFiles, reporter: Reporter, *, ledger: str = LEDGER) -> None:
@@ -55,6 +79,9 @@ def apply(target: Target, wanted: HomeFiles, reporter: Reporter, *, ledger: str 
             note = _("~/{path} in the container cannot be read, so it was left alone: {words}")
             reporter.note(note.format(path=path, words=error))
             continue
+        for name in made_by_hand(current, content):
+            note = _('~/{path} in the container has its own MCP server "{name}", which is used in place of qcode\'s.')
+            reporter.note(note.format(path=path, name=name))
         before = earlier.get(path)
         if (merged := merge(current, before if isinstance(before, dict) else {}, content)) != current:
             changes[path] = tomli_w.dumps(merged) if path.endswith(".toml") else json.dumps(merged, indent=2)

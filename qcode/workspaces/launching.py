@@ -28,6 +28,7 @@ def prepare(
     place: Place, reporter: Reporter, *, conversation: str = "", resume: bool = False, worktree: str = ""
 ) -> Launch:
     """Put the harness's settings in place, which also brings the link and the relay up."""
+    from qcode.mcp_servers import offering
     from qcode.messaging import offer
     from qcode.providers import routes
     from qcode.skills import installing
@@ -58,6 +59,7 @@ def prepare(
         signed_in=signed_in,
         shared=profile.template != "base" and not worktree,
         tools=tuple(tool.name for tool in offer.tools_for(profile)),
+        servers=offering.commands(profile.name, reporter),
         folders=tuple(map(layout.working_folder, worktrees)),
     )
     home_settings.apply(place.target, harness.home_files(launch), reporter)
@@ -89,7 +91,7 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
 
 
 def host_command(place: Place, command: Sequence[str], variables: Mapping[str, str], *, terminal: bool) -> list[str]:
-    environment = {**_proxy_variables(place), **variables}
+    environment = {**proxy_variables(place), **variables}
     return exec_command(place.engine, place.target.container, command, terminal=terminal, environment=environment)
 
 
@@ -105,7 +107,7 @@ def _entering(workspace: Workspace, worktree: str) -> list[str]:
     return ["sh", "-c", 'cd "$0" && exec "$@"', layout.working_folder(worktree)]
 
 
-def _proxy_variables(place: Place) -> dict[str, str]:
+def proxy_variables(place: Place) -> dict[str, str]:
     if not place.uses_proxy:
         return host_access.proxy_for_tabs() if place.network != "none" else {}
     proxy = f"http://127.0.0.1:{place.target.proxy_port}"

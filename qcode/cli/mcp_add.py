@@ -1,0 +1,205 @@
+"""qcode mcp add."""
+
+import os
+import re
+from dataclasses import replace
+
+import click
+
+from qcode.cli import output, parameters
+from qcode.errors import QcodeError, UsageError
+from qcode.mcp_servers import catalogue, drafts, pasted, vault
+from qcode.mcp_servers.catalogue import Server
+from qcode.mcp_servers.pasted import Draft
+from qcode.profiles import catalogue as profiles
+from qcode.text import _, one_line
+
+some_profiles = click.option(
+    "--profile",
+    "chosen",
+    metavar="NAME",
+    multiple=True,
+    shell_complete=parameters.profiles,
+    help=_("Only this profile; may be repeated."),
+)
+
+
+class _Add(click.Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        try:
+            return super().parse_args(ctx, args)
+        except click.NoSuchOption as error:
+            raise UsageError(error.format_message(), _("If it is the server's, put -- before its command.")) from error
+
+
+class _Answers:
+    """Values for placeholders. The environment is read only by name, since a README may name any variable."""
+
+    def __init__(self, settings: tuple[str, ...], token: str | None) -> None:
+        self._given: dict[str, str] = {}
+        self._used: set[str] = set()
+        self._token = token
+        for name, equals, value in (setting.partition("=") for setting in settings):
+            if not equals and name not in os.environ:
+                raise UsageError(_("--set takes NAME=VALUE, or the name of a variable that is set"))
+            self._given[name.strip().lower()] = value if equals else os.environ[name]
+
+    def __call__(self, name: str, default: str | None) -> str:
+        if (key := name.lower()) not in self._given:
+            self._given[key] = self._ask(name) if default is None else default
+        self._used.add(key)
+        return self._given[key].strip()
+
+    def check_all_used(self) -> None:
+        if unused := [*self._given.keys() - self._used, *(["--token-stdin"] if self._token else [])]:
+            raise UsageError(_("no placeholder takes {names}").format(names=one_line(", ".join(unused))))
+
+    def _ask(self, name: str) -> str:
+        if token := self._token:
+            self._token = None
+            return token
+        if not output.has_terminal():
+            raise UsageError(
+                _("{name} needs a value").format(name=name),
+                _("Give it with --token-stdin, --set {name}=VALUE, or from the environment:  --set {name}").format(
+                    name=name
+                ),
+            )
+        from qcode.cli import questions
+
+        ask = questions.text if re.search(r"(?i)(path|dir|directory|folder|host|port)$", name) else questions.secret
+        return ask(_("Value for {name}:").format(name=name), check=_not_empty)
+
+
+def _not_empty(text: str) -> None:
+    if not text:
+        raise UsageError(_("it cannot be empty"))
+
+
+@click.command(
+    cls=_Add,
+    help=_(
+        """Add a server from a README's JSON or command line. With no argument, paste it.
+
+        \b
+        qcode mcp add
+        qcode mcp add servers.json
+        qcode mcp add memory -- npx -y @modelcontextprotocol/server-memory
+        qcode mcp add docs https://example.com/mcp -H 'Authorization: Bearer <TOKEN>'
+        """
+    ),
+)
+@click.argument("words", metavar="[FILE | JSON | NAME URL | NAME -- COMMAND...]", nargs=-1)
+@click.option("--name", metavar="NAME", help=_("Another name for the server."))
+@click.option("--env", "-e", metavar="NAME[=VALUE]", multiple=True, help=_("A variable; asked for without a value."))
+@click.option("--header", "-H", metavar="'NAME: VALUE'", multiple=True, help=_("A header for an address."))
+@click.option("--transport", "-t", metavar="KIND", help=_("stdio, http or sse, where it is not plain."))
+@click.option(
+    "--set", "settings", metavar="NAME[=VALUE]", multiple=True, help=_("Fill a placeholder, or from the environment.")
+)
+@click.option("--token-stdin", is_flag=True, help=_("Fill a placeholder from standard input."))
+@some_profiles
+@click.option("--replace", "replacing", is_flag=True, help=_("Replace a server of the same name."))
+@click.option("--no-keyring", is_flag=True, help=_("Keep its tokens in a file."))
+@click.option("--not-a-token", is_flag=True, help=_("Accept an argument that looks like a token."))
+@click.option("--scope", "-s", hidden=True, expose_value=False)
+def add(
+    words: tuple[str, ...],
+    *,
+    name: str | None,
+    env: tuple[str, ...],
+    header: tuple[str, ...],
+    transport: str | None,
+    settings: tuple[str, ...],
+    token_stdin: bool,
+    chosen: tuple[str, ...],
+    replacing: bool,
+    no_keyring: bool,
+    not_a_token: bool,
+) -> None:
+    only, existing = [profiles.locate(one).stem for one in chosen], catalogue.listed()
+    if token_stdin and words in ((), ("-",)):
+        raise UsageError(_("with --token-stdin, give the server as a file or an argument"))
+    found = _read(words)
+    if len(found) > 1 and (name or env or header or transport):
+        raise UsageError(_("--name, --env, --header and --transport are for one server at a time"))
+    for draft in found:
+        for flag, values in (("--env", env), ("--header", header)):
+            for value in values:
+                draft.take(flag, value)
+        draft.name, draft.transport = name or draft.name, transport or draft.transport
+        drafts.check(draft, trust_arguments=not_a_token)
+    names = [drafts.name_of(draft) for draft in found]
+    if taken := next((one for one in names if names.count(one) > 1 or (one in existing and not replacing)), None):
+        raise QcodeError(
+            _('there is already an MCP server "{name}"').format(name=taken), _("Add --replace, or another --name.")
+        )
+    answers = _Answers(settings, parameters.standard_input(pasted.MAX_BYTES).strip() if token_stdin else None)
+    finished = [drafts.finish(draft, answers, trust_arguments=not_a_token) for draft in found]
+    answers.check_all_used()
+    for draft, (server, private) in zip(found, finished, strict=True):
+        if only:
+            server = replace(server, everywhere=False, exceptions=tuple(only))
+        elif earlier := existing.get(server.name):
+            server = replace(server, everywhere=earlier.everywhere, exceptions=earlier.exceptions)
+        _report(catalogue.add(server, private, keyring=not no_keyring), draft, wanted_file=no_keyring)
+
+
+def _read(words: tuple[str, ...]) -> list[Draft]:
+    if len(words) > 1:
+        return pasted.from_words(words, named=True)
+    if not words and output.has_terminal():
+        import questionary
+
+        from qcode.cli import questions
+
+        # A terminal hands over a paste whole, line breaks and all. It may hold a token, so it does not stay.
+        question = _("Paste the JSON or the command line, then press Enter:")
+        return pasted.from_text(questions.ask(questionary.text, question, erase_when_done=True))
+    if words in ((), ("-",)):
+        return pasted.from_text(parameters.standard_input(pasted.MAX_BYTES))
+    if re.search(r"\s|://|^\{", words[0].strip()) and not os.path.isfile(words[0]):
+        return pasted.from_text(words[0])
+    try:
+        with open(words[0], encoding="utf-8-sig", errors="replace") as file:
+            return pasted.from_text(file.read(pasted.MAX_BYTES + 1))
+    except OSError as error:
+        hint = _("For a command:  qcode mcp add NAME -- COMMAND")
+        raise UsageError(f"{one_line(words[0])}: {error.strerror}", hint) from error
+
+
+def _report(server: Server, draft: Draft, *, wanted_file: bool) -> None:
+    from qcode.images.host_access import is_loopback
+
+    output.say(_('Added "{name}": {what}').format(name=server.name, what=one_line(server.shown, 300)))
+    if server.store == vault.KEYRING:
+        output.say(_("Its tokens are in the system keyring."))
+    elif server.store:
+        if not wanted_file:
+            output.say(_("No system keyring can be used here."))
+        output.say(
+            _("Its tokens are unencrypted, in a file that only you can read:\n  {path}").format(path=vault.path())
+        )
+    if draft.ignored:
+        output.say(_("Not used: {keys}").format(keys=one_line(", ".join(draft.ignored))))
+    if server.url and is_loopback(server.url):
+        output.say(_("That address is the container itself, unless it shares this machine's network."))
+    if server.command and server.command[0] in ("docker", "podman"):
+        output.say(_("Containers have no engine in them. Look for the server's address, or its npx line."))
+    say_where(server)
+    output.say(_("Try it:  qcode mcp test {name}").format(name=server.name))
+
+
+def say_where(server: Server) -> None:
+    if server.everywhere:
+        message = _("New tabs get it, but not those of: {names}") if server.exceptions else _("All new tabs get it.")
+    else:
+        message = _("New tabs get it, only those of: {names}") if server.exceptions else _("No new tab gets it.")
+    output.say(message.format(names=", ".join(server.exceptions)))
+    for profile in profiles.usable():
+        if server.url and server.is_on(profile.name) and profile.network != "full":
+            notes = {
+                "none": _('"{name}" has no network, so it cannot reach this server.'),
+                "allowlist": _('"{name}" needs its host on the allowlist:  qcode net allow {name} HOST'),
+            }
+            output.say(notes[profile.network].format(name=profile.name))

@@ -1,0 +1,92 @@
+"""Requests to one MCP server and its event streams, through whatever proxy the environment names."""
+
+import http.client
+import io
+import urllib.error
+import urllib.request
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+from urllib.parse import urljoin, urlsplit
+
+_MAX_REDIRECTS = 3
+
+
+class Failure(Exception):
+    """Its words never hold the address or a header, either of which may hold a token."""
+
+    def __init__(self, words: str, status: int = 0) -> None:
+        super().__init__(words)
+        self.status = status
+
+
+FAULTS = (Failure, OSError, http.client.HTTPException, ValueError)
+
+
+class Event(NamedTuple):
+    kind: str
+    data: str
+    id: str
+
+
+class _NoRedirects(urllib.request.HTTPRedirectHandler):
+    def redirect_request(self, *_details: Any, **_more: Any) -> None:
+        """urllib would take the headers along to any host."""
+
+
+class Site:
+    def __init__(self, url: str, headers: Mapping[str, str]) -> None:
+        self.url = url
+        self._headers = {"User-Agent": "qcode", **headers}
+        self._opener = urllib.request.build_opener(_NoRedirects)
+
+    def open(
+        self, method: str, headers: Mapping[str, str], body: bytes | None = None, *, at: str = "", patient: bool = True
+    ) -> http.client.HTTPResponse:
+        url, host = urljoin(self.url, at), urlsplit(self.url).hostname
+        usual = {"Accept": "text/event-stream"}
+        if body is not None:
+            usual = {"Accept": "application/json, text/event-stream", "Content-Type": "application/json"}
+        for _hop in range(_MAX_REDIRECTS):
+            if _origin(url) != _origin(self.url):
+                raise Failure(f"{host} points to another site, which is not followed. Add the final address.")
+            request = urllib.request.Request(url, body, {**self._headers, **usual, **headers}, method=method)
+            try:
+                response: http.client.HTTPResponse = self._opener.open(request, timeout=None if patient else 30)
+            except urllib.error.HTTPError as error:
+                error.close()
+                if not (300 <= error.code < 400 and error.headers["Location"]):
+                    advice = ". It wants a valid token in a header." if error.code == 401 else ""
+                    raise Failure(f"{host} answered {error.code} {error.reason}{advice}", error.code) from error
+                url = urljoin(url, error.headers["Location"])
+            except urllib.error.URLError as error:
+                raise Failure(f"{host} cannot be reached from the container: {error.reason}") from error
+            else:
+                return response
+        raise Failure(f"{host} redirects too often")
+
+
+def _origin(url: str) -> tuple[object, ...]:
+    parts = urlsplit(url)
+    return parts.scheme, parts.hostname, parts.port or (443 if parts.scheme == "https" else 80)
+
+
+def is_stream(response: http.client.HTTPResponse) -> bool:
+    return response.headers.get_content_type() == "text/event-stream"
+
+
+def events(response: http.client.HTTPResponse) -> Iterator[Event]:
+    kind, last_id = "", ""
+    data: list[str] = []
+    with io.TextIOWrapper(response, "utf-8-sig", "replace") as lines:
+        for line in lines:
+            field, _colon, value = line.removesuffix("\n").partition(":")
+            value = value.removeprefix(" ")
+            if line == "\n":
+                yield Event(kind or "message", "\n".join(data), last_id)
+                kind, data = "", []
+            elif field == "data":
+                data.append(value)
+            elif field == "event":
+                kind = value
+            elif field == "id":
+                last_id = value

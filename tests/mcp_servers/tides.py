@@ -1,0 +1,58 @@
+"""A server made with the official package. Run as a program, it speaks stdio."""
+
+import contextlib
+import os
+import socket
+import threading
+
+from mcp.server import MCPServer
+from mcp.server.mcpserver import Context
+
+TOKEN = f"tide-{os.urandom(8).hex()}"
+
+
+def build():
+    server = MCPServer("tides", version="2", log_level="CRITICAL")
+
+    @server.tool()
+    async def tide(port: str, ctx: Context) -> str:
+        await ctx.report_progress(1, 2)
+        return f"Low tide in {port} is at six"
+
+    @server.tool()
+    def variable(name: str) -> str:
+        return os.environ.get(name, "unset")
+
+    return server
+
+
+@contextlib.contextmanager
+def served(transport, host="127.0.0.1", port=0, **options):
+    """Yields its address. It wants TOKEN, and /moved and /away redirect."""
+    import uvicorn
+    from starlette.responses import RedirectResponse, Response
+
+    inner = (build().sse_app if transport == "sse" else build().streamable_http_app)(host=host, **options)
+
+    async def app(scope, receive, send):
+        answer = inner
+        if scope["type"] == "http" and dict(scope["headers"]).get(b"authorization") != f"Bearer {TOKEN}".encode():
+            answer = Response(status_code=401)
+        elif place := {"/moved": "/mcp", "/away": f"http://localhost:{port}/mcp"}.get(scope.get("path")):
+            answer = RedirectResponse(place)
+        await answer(scope, receive, send)
+
+    with socket.create_server((host, port)) as listener:
+        port = listener.getsockname()[1]
+        server = uvicorn.Server(uvicorn.Config(app, log_level="critical", timeout_graceful_shutdown=0.1))
+        thread = threading.Thread(target=server.run, args=[[listener]], daemon=True)
+        thread.start()
+        try:
+            yield f"http://{host}:{port}/{'sse' if transport == 'sse' else 'mcp'}"
+        finally:
+            server.should_exit = True
+            thread.join(10)
+
+
+if __name__ == "__main__":
+    build().run()
