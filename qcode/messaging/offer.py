@@ -5,6 +5,7 @@ from qcode.messaging.rules import KINDS, MAX_EXCHANGE, MAX_PER_MINUTE
 from qcode.messaging.tools import Tool
 from qcode.orchestration import tools as orchestration_tools
 from qcode.profiles.model import Profile
+from qcode.skills import tools as skill_tools
 
 _MESSAGE_TOOLS = (
     Tool("list_tabs", "Says which qcode tab you are, and lists the other agents' tabs in this workspace."),
@@ -30,4 +31,4 @@ _MESSAGE_TOOLS = (
 
 
 def tools_for(profile: Profile) -> list[Tool]:
-    return [*_MESSAGE_TOOLS, *goal_tools.offered(profile), *orchestration_tools.offered(profile)]
+    return [*_MESSAGE_TOOLS, skill_tools.PROPOSE, *goal_tools.offered(profile), *orchestration_tools.offered(profile)]

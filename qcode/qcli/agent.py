@@ -4,7 +4,7 @@ import asyncio
 from typing import Protocol
 
 from qcode.errors import QcodeError, UsageError
-from qcode.qcli import client, instructions, request, secrecy
+from qcode.qcli import client, instructions, request, secrecy, skills
 from qcode.qcli.conversation import Block, Conversation, Message
 from qcode.qcli.provider import Provider
 from qcode.qcli.reply import Reply
@@ -51,7 +51,9 @@ class Agent:
             raise QcodeError(one_line(secrecy.hidden(words, self._key), 600), hint) from None
 
     async def _work(self) -> str:
-        tools = {tool.name: tool for tool in (*_TOOLS, *await self._servers.tools(self._listener.note))}
+        tools = {
+            tool.name: tool for tool in (*_TOOLS, *skills.tools(), *await self._servers.tools(self._listener.note))
+        }
         for _step in range(MAX_STEPS):
             reply = await self._ask([tool.definition() for tool in tools.values()])
             content = reply.content()

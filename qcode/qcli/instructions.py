@@ -3,6 +3,7 @@
 import contextlib
 from pathlib import Path
 
+from qcode.qcli import skills
 from qcode.qcli.tools.model import ToolError, regular_file
 from qcode.store import paths
 
@@ -28,4 +29,4 @@ def system_prompt(folder: Path) -> str:
         with file.open(encoding="utf-8-sig", errors="replace") as stream:
             text, rest = stream.read(MAX_CHARACTERS).strip(), "\n[The rest is not shown.]" if stream.read(1) else ""
         parts.append(f"Instructions from {file}:\n\n{text}{rest}")
-    return "\n\n".join(parts)
+    return "\n\n".join(filter(None, [*parts, skills.section()]))
