@@ -68,10 +68,12 @@ def _digest(folder: Path) -> str:
     if folder.is_symlink() or not folder.is_dir():
         return _CHANGED
     try:
+        if not os.listdir(folder):
+            return ""
         files, left_out = skill_files.read(folder)
     except (OSError, ValueError):
         return _CHANGED
-    return _CHANGED if left_out else skill_files.digest(files) if files else ""
+    return _CHANGED if left_out else skill_files.digest(files)
 
 
 def _put(files: skill_files.Files, folder: Path, home: Path) -> None:

@@ -61,7 +61,7 @@ def _fetch(source: Source, out: Path, reporter: Reporter) -> None:
         if failure := box.run(_FETCH, reporter.progress, stdin=lines, inherit=host_access.proxy_variables()):
             raise QcodeError(
                 _("the clone failed:\n{words}").format(words=failure.replace(source.address, source.public.address)),
-                _("If the repository is private or over {size} MB, clone it yourself and add its folder.").format(
+                _("Check the name. If it is private or over {size} MB, clone it and add its folder.").format(
                     size=MAX_REPOSITORY_MB
                 ),
             )

@@ -49,7 +49,8 @@ class Home(NamedTuple):
 
 
 def _unwanted(what: str) -> str:
-    return {"missing": "", "changed": "changed", "other": "other"}.get(what, "leaving")
+    """A changed copy stays, and is no longer qcode's."""
+    return {"missing": "", "changed": "other", "other": "other"}.get(what, "leaving")
 
 
 def homes(profiles: Sequence[Profile], reporter: Reporter) -> list[Home]:
