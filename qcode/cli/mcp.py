@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from qcode.cli import mcp_add, output, parameters
+from qcode.cli import mcp_add, mcp_notes, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.mcp_servers import catalogue, vault
@@ -80,7 +80,7 @@ def show(name: str, json: bool) -> None:
 @mcp_add.some_profiles
 def enable(name: str, chosen: tuple[str, ...]) -> None:
     server = catalogue.switch(name, True, [profiles.locate(one).stem for one in chosen])
-    mcp_add.say_where(server)
+    mcp_notes.where(server)
 
 
 @mcp.command(help=_("Take a server from some profiles, or from all, and keep it for later."))
@@ -88,7 +88,7 @@ def enable(name: str, chosen: tuple[str, ...]) -> None:
 @mcp_add.some_profiles
 def disable(name: str, chosen: tuple[str, ...]) -> None:
     server = catalogue.switch(name, False, [profiles.locate(one).stem for one in chosen])
-    mcp_add.say_where(server)
+    mcp_notes.where(server)
 
 
 @click.command(help=_("Remove a server and its tokens."))
@@ -136,7 +136,7 @@ def test(name: str, profile: str | None, ws: str | None, timeout: int, yes: bool
     if json:
         output.as_json(view | {"ok": True, **findings._asdict()})
         return
-    output.say(_("{server} answers. Tools: {count}").format(server=findings.server, count=len(findings.tools)))
+    output.say(_('It answers as "{server}". Tools: {count}').format(server=findings.server, count=len(findings.tools)))
     for tool in findings.tools:
         output.result(tool)
 

@@ -6,10 +6,9 @@ from dataclasses import replace
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import mcp_notes, output, parameters
 from qcode.errors import QcodeError, UsageError
-from qcode.mcp_servers import catalogue, drafts, pasted, vault
-from qcode.mcp_servers.catalogue import Server
+from qcode.mcp_servers import catalogue, drafts, pasted
 from qcode.mcp_servers.pasted import Draft
 from qcode.profiles import catalogue as profiles
 from qcode.text import _, one_line
@@ -26,6 +25,9 @@ some_profiles = click.option(
 
 class _Add(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if "--" in args:
+            # click drops the first, and it tells a name from a command.
+            args.insert(args.index("--"), "--")
         try:
             return super().parse_args(ctx, args)
         except click.NoSuchOption as error:
@@ -140,9 +142,11 @@ def add(
     for draft, (server, private) in zip(found, finished, strict=True):
         if only:
             server = replace(server, everywhere=False, exceptions=tuple(only))
+        elif draft.off:
+            server = replace(server, everywhere=False)
         elif earlier := existing.get(server.name):
             server = replace(server, everywhere=earlier.everywhere, exceptions=earlier.exceptions)
-        _report(catalogue.add(server, private, keyring=not no_keyring), draft, wanted_file=no_keyring)
+        mcp_notes.added(catalogue.add(server, private, keyring=not no_keyring), draft, wanted_file=no_keyring)
 
 
 def _read(words: tuple[str, ...]) -> list[Draft]:
@@ -166,40 +170,3 @@ def _read(words: tuple[str, ...]) -> list[Draft]:
     except OSError as error:
         hint = _("For a command:  qcode mcp add NAME -- COMMAND")
         raise UsageError(f"{one_line(words[0])}: {error.strerror}", hint) from error
-
-
-def _report(server: Server, draft: Draft, *, wanted_file: bool) -> None:
-    from qcode.images.host_access import is_loopback
-
-    output.say(_('Added "{name}": {what}').format(name=server.name, what=one_line(server.shown, 300)))
-    if server.store == vault.KEYRING:
-        output.say(_("Its tokens are in the system keyring."))
-    elif server.store:
-        if not wanted_file:
-            output.say(_("No system keyring can be used here."))
-        output.say(
-            _("Its tokens are unencrypted, in a file that only you can read:\n  {path}").format(path=vault.path())
-        )
-    if draft.ignored:
-        output.say(_("Not used: {keys}").format(keys=one_line(", ".join(draft.ignored))))
-    if server.url and is_loopback(server.url):
-        output.say(_("That address is the container itself, unless it shares this machine's network."))
-    if server.command and server.command[0] in ("docker", "podman"):
-        output.say(_("Containers have no engine in them. Look for the server's address, or its npx line."))
-    say_where(server)
-    output.say(_("Try it:  qcode mcp test {name}").format(name=server.name))
-
-
-def say_where(server: Server) -> None:
-    if server.everywhere:
-        message = _("New tabs get it, but not those of: {names}") if server.exceptions else _("All new tabs get it.")
-    else:
-        message = _("New tabs get it, only those of: {names}") if server.exceptions else _("No new tab gets it.")
-    output.say(message.format(names=", ".join(server.exceptions)))
-    for profile in profiles.usable():
-        if server.url and server.is_on(profile.name) and profile.network != "full":
-            notes = {
-                "none": _('"{name}" has no network, so it cannot reach this server.'),
-                "allowlist": _('"{name}" needs its host on the allowlist:  qcode net allow {name} HOST'),
-            }
-            output.say(notes[profile.network].format(name=profile.name))

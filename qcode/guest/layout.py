@@ -23,6 +23,8 @@ HOOK = f"{RUN}/hook.py"
 EVENTS = f"{RUN}/events.sock"
 TOOLS = f"{RUN}/tools.sock"
 MCP_SERVERS = f"{RUN}/servers.sock"
+# The module that starts one of the person's MCP servers. Naming it marks a settings entry as qcode's.
+MCP_LAUNCHER = "qcode.guest.mcp_launcher"
 
 
 def is_worktree_name(name: object) -> bool:
@@ -36,7 +38,3 @@ def working_folder(worktree: str) -> str:
 def run_module(name: str) -> list[str]:
     """The command that runs a delivered module's `main`."""
     return [PYTHON, "-I", "-S", "-c", f"import sys; sys.path.insert(0, {GUEST!r}); from {name} import main; main()"]
-
-
-# Takes the name of one of the person's MCP servers.
-MCP_LAUNCHER = run_module("qcode.guest.mcp_launcher")

@@ -52,7 +52,7 @@ def name_of(draft: Draft) -> str:
 def check(draft: Draft, *, trust_arguments: bool = False) -> None:
     """All that can be refused before anything is asked."""
     if bool(draft.command) == bool(draft.url.strip()):
-        raise UsageError(_("a server has either a command or an address"), _("See examples:  qcode mcp add --help"))
+        raise UsageError(_('a server needs either a "command" or a "url"'), _("See examples:  qcode mcp add --help"))
     if (_transport(draft) == "stdio") != bool(draft.command) or (draft.headers and draft.command):
         raise UsageError(_("a command speaks stdio, and only an address takes http, sse or headers"))
     for names, shape in ((draft.env, _VARIABLE), (draft.headers, _HEADER)):

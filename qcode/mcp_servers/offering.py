@@ -10,7 +10,7 @@ from qcode.text import _
 
 
 def command(name: str) -> list[str]:
-    return MCP_COMMAND if name == catalogue.OWN else [*layout.MCP_LAUNCHER, name]
+    return MCP_COMMAND if name == catalogue.OWN else [*layout.run_module(layout.MCP_LAUNCHER), name]
 
 
 def commands(profile: str, reporter: Reporter) -> dict[str, list[str]]:
@@ -26,6 +26,8 @@ def commands(profile: str, reporter: Reporter) -> dict[str, list[str]]:
             try:
                 client.ask("hold_tokens", key=server.key, private=vault.get(server.store, server.key))
             except QcodeError as error:
-                note = _('The MCP server "{name}" will not start: {why}. {hint}')
+                note = _('The MCP server "{name}" may not start: {why}. {hint}')
                 reporter.note(note.format(name=server.name, why=error.message, hint=error.hint))
+                if isinstance(error, vault.KeyringError):
+                    break
     return {name: command(name) for name in (catalogue.OWN, *(server.name for server in servers))}

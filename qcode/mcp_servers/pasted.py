@@ -37,6 +37,7 @@ class Draft:
     url: str = ""
     env: dict[str, str] = field(default_factory=dict)
     headers: dict[str, str] = field(default_factory=dict)
+    off: bool = False
     ignored: list[str] = field(default_factory=list)
 
     def take(self, flag: str, value: str) -> None:
@@ -70,6 +71,7 @@ def from_text(text: str) -> list[Draft]:
         return _from_json(bare)
     if re.match(r'\s*"[^"]*"\s*:', bare):
         return _from_json(f"{{{bare}}}")
+    text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\xa0", " ")
     lines = [line for line in re.sub(r"\\[ \t]*\n", " ", text).splitlines() if not line.lstrip().startswith("#")]
     try:
         words = shlex.split("\n".join(lines).strip().strip("`").removeprefix("$ "))
@@ -83,7 +85,7 @@ def from_text(text: str) -> list[Draft]:
 def from_words(words: Sequence[str], *, named: bool) -> list[Draft]:
     """With `named`, a name may come before the command or the address."""
     rest, draft = list(words), Draft()
-    if rest[1:3] in (["mcp", "add"], ["mcp", "add-json"]):
+    if always_named := rest[1:3] in (["mcp", "add"], ["mcp", "add-json"]):
         rest, named = rest[3:], True
     while rest and not draft.command:
         word = rest.pop(0)
@@ -91,7 +93,7 @@ def from_words(words: Sequence[str], *, named: bool) -> list[Draft]:
         if (flag := _SHORT_FLAGS.get(flag, flag)) in _FLAGS and (equals or rest):
             draft.take(flag, value if equals else rest.pop(0))
         elif word in ("--", "env"):
-            continue
+            named = False
         elif word.startswith("-"):
             raise UsageError(_("qcode does not know the option {flag}").format(flag=one_line(flag)))
         elif _ASSIGNMENT.match(word):
@@ -102,7 +104,7 @@ def from_words(words: Sequence[str], *, named: bool) -> list[Draft]:
             drafts = _from_json(word)
             drafts[0].name = draft.name or drafts[0].name
             return drafts
-        elif named and not draft.name and (rest or draft.url) and word not in _RUNNERS and "/" not in word:
+        elif named and not draft.name and (always_named or _could_be_name(word, rest)):
             draft.name = word
         else:
             draft.command = [word, *rest]
@@ -121,6 +123,10 @@ def likely_name(draft: Draft) -> str:
         if parts := [part for part in re.findall(r"[a-z0-9]+", source.lower()) if part not in _SAY_NOTHING]:
             return "-".join(parts)
     return ""
+
+
+def _could_be_name(word: str, rest: list[str]) -> bool:
+    return bool(rest) and (rest[0] == "--" or (word not in _RUNNERS and "/" not in word))
 
 
 def _blanked(found: re.Match[str]) -> str:
@@ -171,7 +177,7 @@ def _draft(name: str, entry: dict[str, Any]) -> Draft:
     if isinstance(command, str):
         # Some editors take the whole line as the command.
         try:
-            command = [command.strip()] if arguments else shlex.split(command)
+            command = [command.strip()] if arguments and command.strip() else shlex.split(command)
         except ValueError as error:
             raise UsageError(_("the command line has a quote that is never closed")) from error
     draft = Draft(
@@ -183,7 +189,8 @@ def _draft(name: str, entry: dict[str, Any]) -> Draft:
         {key.strip(): _text(value) for key, value in take((dict,), "env", "environment").items()},
         {key.strip(): _text(value) for key, value in take((dict,), "headers").items()},
     )
-    draft.ignored = [key for key, value in fields.items() if value and key not in ("name", "description", "enabled")]
+    draft.off = fields.pop("disabled", None) is True or fields.pop("enabled", None) is False
+    draft.ignored = [key for key, value in fields.items() if value and key not in ("name", "description")]
     return draft
 
 

@@ -56,7 +56,7 @@ def made_by_hand(current: dict[str, Any], wanted: dict[str, Any]) -> Iterator[st
 
 def _is_launcher(entry: object) -> bool:
     values = entry.values() if isinstance(entry, dict) else ()
-    return any(isinstance(value, list) and layout.MCP_LAUNCHER[-1] in value for value in values)
+    return any(isinstance(value, list) and layout.MCP_LAUNCHER in str(value) for value in values)
 
 
 def apply(target: Target, wanted: HomeFiles, reporter: Reporter, *, ledger: str = LEDGER) -> None:

@@ -44,6 +44,7 @@ def two_profiles():
         json.dumps(ENTRY),
         f"TIDES_KEY={SECRET} {LINE}",
         f"```sh\n# Add it\n$ claude mcp add --scope user tides \\\n  -e TIDES_KEY={SECRET} -- {LINE}\n```",
+        f"\x1b[1mclaude\x1b[0m mcp\xa0add tides -e TIDES_KEY={SECRET} -- {LINE}",
         f"codex mcp add tides --env=TIDES_KEY={SECRET} -- {LINE}",
         f"claude mcp add-json tides '{json.dumps(ENTRY, indent=1)}'",
     ],
@@ -142,7 +143,8 @@ def test_an_argument_that_only_resembles_a_token_can_be_kept(cli):
 @pytest.mark.parametrize(
     ("text", "words"),
     [
-        ("", "either a command or an address"),
+        ("", 'either a "command" or a "url"'),
+        ('{"a": {"command": "", "args": ["x"]}}', 'either a "command" or a "url"'),
         ('```\n{\n "a": {"command" "x"}}', "line 3, column 18"),
         ('{"mcpServers": {}}', "describes no server"),
         ("[" * 50_000, "nested too deeply"),
@@ -216,3 +218,24 @@ def test_keys_of_a_later_qcode_survive_and_a_broken_file_is_left_alone(cli):
     catalogue.path().write_text("[[server]\n")
     assert "line 1" in cli("mcp", "add", WHOLE, status=1).stderr
     assert catalogue.path().read_text() == "[[server]\n" and not vault.path().exists()
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [("docker -- uvx tides", "docker"), ("-- uvx tides", "tides"), ("uvx tides", "tides"), ("a uvx tides", "a")],
+)
+def test_a_name_is_told_from_a_command(cli, words, name):
+    cli("mcp", "add", *words.split())
+    assert catalogue.load(name).command == ("uvx", "tides")
+
+
+def test_a_server_that_was_off_stays_off(cli):
+    cli("mcp", "add", '{"a": {"command": "a", "disabled": true}, "b": {"command": "b", "enabled": true}}')
+    assert [server.name for server in catalogue.for_profile("any")] == ["b"]
+
+
+def test_only_a_profile_that_cannot_reach_an_address_is_named(cli):
+    for name, allow in {"listed": ("@harness", "*.x.test"), "unlisted": ("y.test",)}.items():
+        profiles.save(Profile(name, "claude-code", "subscription", network="allowlist", allow=allow))
+    said = cli("mcp", "add", "a", "https://mcp.x.test/mcp").stderr
+    assert "qcode net allow unlisted mcp.x.test\n" in said and '"listed"' not in said

@@ -112,3 +112,12 @@ def test_a_broken_server_is_reported_without_its_token(command, words):
 
 def test_a_silent_server_runs_out_of_time():
     assert "did not answer within 0.2 s" in failure(["sh", "-c", "cat > /dev/null"], 0.2)
+
+
+def test_an_answer_is_fetched_after_the_server_broke_its_stream_off():
+    async def talk():
+        with tides.served("http", event_store=tides.Replays()) as url:
+            async with client(launcher("http", url=url, headers=HEADERS)) as session:
+                return await said(session, "tide", port="Hang-up")
+
+    assert asyncio.run(talk()) == "Low tide in Hang-up is at six"

@@ -7,6 +7,7 @@ import threading
 
 from mcp.server import MCPServer
 from mcp.server.mcpserver import Context
+from mcp.server.streamable_http import EventMessage, EventStore
 
 TOKEN = f"tide-{os.urandom(8).hex()}"
 
@@ -17,6 +18,8 @@ def build():
     @server.tool()
     async def tide(port: str, ctx: Context) -> str:
         await ctx.report_progress(1, 2)
+        if port == "Hang-up":
+            await ctx.close_sse_stream()
         return f"Low tide in {port} is at six"
 
     @server.tool()
@@ -24,6 +27,22 @@ def build():
         return os.environ.get(name, "unset")
 
     return server
+
+
+class Replays(EventStore):
+    def __init__(self):
+        self.events = []
+
+    async def store_event(self, stream_id, message):
+        self.events.append((stream_id, message))
+        return str(len(self.events))
+
+    async def replay_events_after(self, last_event_id, send_callback):
+        wanted = self.events[int(last_event_id) - 1][0]
+        for number, (stream, message) in enumerate(self.events, 1):
+            if number > int(last_event_id) and stream == wanted and message:
+                await send_callback(EventMessage(message, str(number)))
+        return wanted
 
 
 @contextlib.contextmanager
