@@ -16,6 +16,7 @@ from qcode.providers import lineups, routes
 from qcode.providers.cautions import about_route
 from qcode.providers.kinds import KINDS, SHAPE_TITLES
 from qcode.reporting import Reporter
+from qcode.skills import catalogue as skills
 from qcode.store import ids, locks
 from qcode.text import _
 from qcode.tmux import panes
@@ -95,6 +96,7 @@ def remove(name: str) -> None:
             _("Close them first."),
         )
     mcp_servers.forget_profile(path.stem)
+    skills.forget_profile(path.stem)
     for engine in engines_in_use():
         containers.remove(engine, containers.owned(engine, profile=path.stem))
         volumes.remove(engine, volumes.owned(engine, profile=path.stem))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from qcode.errors import QcodeError
@@ -93,6 +93,12 @@ def save(skill: Skill, content: skill_files.Files | None = None) -> None:
 def remove(name: str) -> None:
     with _editing(name) as table:
         table.set("skill", [row.values for row in table.tables("skill") if _read(row).name != name])
+
+
+def forget_profile(profile: str) -> None:
+    for skill in listed().values():
+        if profile in skill.profiles:
+            save(replace(skill, profiles=tuple(name for name in skill.profiles if name != profile)))
 
 
 @contextmanager

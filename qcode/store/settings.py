@@ -52,7 +52,7 @@ SETTINGS = {
     "image.ubuntu-base": Setting("", _("The image that profiles on Ubuntu are built on")),
     "image.arch-base": Setting("", _("The image that profiles on Arch Linux are built on")),
     "image.alpine-base": Setting("", _("The image, with Node, that profiles on Alpine are built on")),
-    "image.github-mirror": Setting("", _("An address or folder that stands in for GitHub when plugins are installed")),
+    "image.github-mirror": Setting("", _("An address or folder that stands in for GitHub, for plugins and skills")),
     "image.host-certificates": Setting(True, _("Images trust this machine's certificate authorities")),
     "image.host-proxy": Setting(True, _("Builds and clones use this machine's proxy settings")),
     "engine.kind": Setting("", _("The container engine; QCODE_ENGINE comes first"), ("", *ENGINES)),

@@ -50,7 +50,7 @@ def test_a_first_start_asks_for_the_provider_and_a_second_resumes(bench):
         terminal.shows("Both asked")
         terminal.press("C-n")
         terminal.hides("Both asked")
-    assert sorted("Both" in file.read_text() for file in bench.stored) == [False, True]
+        assert sorted("Both" in file.read_text() for file in bench.stored) == [False, True]
 
 
 def test_the_view_stays_put_while_an_answer_streams_and_esc_stops_it(bench):

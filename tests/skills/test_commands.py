@@ -46,6 +46,13 @@ def test_profiles_are_chosen_and_changed(cli, tmp_path):
     assert "no profile" in cli("skill", "enable", "tidy", "--profile", "gone", status=1).stderr
 
 
+def test_a_new_profile_does_not_inherit_a_removed_ones_skills(cli, tmp_path):
+    cli("skill", "add", skills.make(tmp_path / "tidy"), "--profile", "pi", "--yes")
+    cli("profile", "rm", "pi", "--yes")
+    profiles.save(Profile("pi", "pi", "provider", provider="some", model="model"))
+    assert grid(cli) == {"tidy": []}
+
+
 def test_one_of_several_is_named_and_examples_are_not_offered(cli, tmp_path):
     for path in ("skills/one", "skills/.curated/two", "template", ".claude/skills/one"):
         skills.make(tmp_path / path, body=path)
