@@ -4,7 +4,7 @@ import time
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import history_branching, history_reading, output, parameters
 from qcode.cli.console import Console
 from qcode.history.ages import age
 from qcode.profiles import catalogue as profiles
@@ -12,7 +12,7 @@ from qcode.text import _, one_line
 from qcode.workspaces import catalogue, conversations
 
 
-@click.group(help=_("Find earlier conversations."))
+@click.group(help=_("Find, read and copy conversations, or carry one to another harness."))
 def history() -> None:
     pass
 
@@ -53,3 +53,14 @@ def list_(ws: str, profile: str | None, refresh: bool, yes: bool, json: bool) ->
             facts.append(_("tab {id}").format(id=tab))
         click.secho(one_line(conversation.title) or _("(no title)"), bold=True)
         output.result(f"  {'  '.join(facts)}")
+
+
+for _command in (
+    history_reading.show,
+    history_reading.search,
+    history_reading.resume_command,
+    history_branching.duplicate,
+    history_branching.rewind,
+    history_branching.switch,
+):
+    history.add_command(_command)

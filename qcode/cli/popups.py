@@ -84,6 +84,12 @@ def insert_prompt(tab: Pane) -> None:
     prompt.popup(tab)
 
 
+def about_conversation(command: str, tab: Pane) -> None:
+    from qcode.cli import history_popups
+
+    getattr(history_popups, command)(tab)
+
+
 def close_workspace(tab: Pane) -> None:
     from qcode.workspaces import closing
 
@@ -139,6 +145,12 @@ def _actions() -> list[tuple[str, str, Action]]:
         ("Alt+O", _("Switch workspace"), workspaces),
         ("", _("Close workspace"), close_workspace),
         ("Ctrl+Q", _("Detach; agents go on working"), detach),
+        ("Alt+X", _("Continue in another harness"), partial(about_conversation, "switch")),
+        ("", _("Read this conversation"), partial(about_conversation, "read")),
+        ("", _("Search all conversations"), partial(about_conversation, "search")),
+        ("", _("Duplicate this conversation"), partial(about_conversation, "duplicate")),
+        ("", _("Rewind this conversation"), partial(about_conversation, "rewind")),
+        ("", _("Copy the resume command"), partial(about_conversation, "resume_command")),
         ("F1", _("All keys"), keys),
     ]
 
@@ -156,6 +168,7 @@ _POPUPS: dict[str, Action] = {
     "panel-focus": panel_focus,
     "paste-image": paste_image,
     "prompt": insert_prompt,
+    "switch": partial(about_conversation, "switch"),
     "keys": keys,
     "rename": rename,
     "close": close,

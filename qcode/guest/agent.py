@@ -1,33 +1,15 @@
 """The container's end of the link: answers the host's calls, and carries connections out to it."""
 
 import asyncio
-import collections
-import importlib
 import json
 import sys
 from collections.abc import Awaitable, Callable
-from pathlib import Path
 from typing import Any
 
-from qcode.guest import files, memory, processes
+from qcode.guest import files, memory, processes, transcripts
 from qcode.guest.streams import Multiplexer, Stream, splice
 
 _MAX_CALL_BYTES = 32 * 2**20
-
-
-def _conversations(harness: str) -> list[Any]:
-    """An id, a title and a time for each, as the harness's own module reads them."""
-    return list(filter(None, _harness(harness).conversations(Path.home())))
-
-
-def _turns(harness: str, conversation: str, last: int) -> list[Any]:
-    """A role and a text for each."""
-    return list(collections.deque(_harness(harness).turns(Path.home(), conversation), last))
-
-
-def _harness(harness: str) -> Any:
-    return importlib.import_module(f"qcode.harnesses.{harness.replace('-', '_')}").HARNESS
-
 
 # These block, so each runs in a thread.
 _CALLS: dict[str, Callable[..., Any]] = {
@@ -35,8 +17,7 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "end": processes.end,
     "read": files.read,
     "write": files.write,
-    "conversations": _conversations,
-    "turns": _turns,
+    **transcripts.CALLS,
     "memory": memory.used,
 }
 

@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from qcode.guest import layout
+from qcode.harnesses._format import Format
 from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant
 from qcode.harnesses._transcripts import Conversation
-from qcode.harnesses._turns import Turn
 
 # Harnesses insist on some key. The real one is added on the host.
 RELAY_KEY = "qcode-relay"
@@ -94,6 +94,7 @@ class Harness(ABC):
     # From the home: what a backup of its conversations takes. No login may lie below these.
     conversation_paths: tuple[str, ...] = ()
     conversation_databases: tuple[str, ...] = ()  # SQLite
+    transcripts: Format
 
     home_instructions: str  # the instruction file that it reads in every project, from the home
     home_skills: str  # the folder of skills that it loads in every project, from the home
@@ -148,10 +149,6 @@ class Harness(ABC):
     @abstractmethod
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         """Runs in the container. None stands for a transcript that holds no conversation."""
-
-    @abstractmethod
-    def turns(self, home: Path, conversation: str) -> Iterable[Turn]:
-        """Runs in the container."""
 
     def sign_in(self, service: str, *, browser: bool) -> Flow | None:
         """The harness's own flow. Without `browser`, one that needs no callback, where there is a choice."""

@@ -2,10 +2,12 @@
 
 import re
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from qcode.harnesses import _turns
+from qcode.harnesses import _items
+from qcode.harnesses._format import LineFormat, last_branch, save
+from qcode.harnesses._items import Item, Record
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, key_grant, present, token_grant
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
@@ -13,6 +15,50 @@ from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_b
 _CREDENTIALS = ".claude/.credentials.json"
 _STATE = ".claude.json"
 _FURTHER_EVENTS = {"PermissionRequest": "needs-you", "StopFailure": "idle"}
+_NOT_THE_PERSONS = ("<command-", "<local-", "<system-reminder>", "<task-notification>", "[Request interrupted")
+_PASTE_MARK = r"</?pasted_content[^>]*>"
+# On what it says in the model's place, such as an error.
+_NO_MODEL = "<synthetic>"
+
+
+class _Transcripts(LineFormat):
+    pattern = ".claude/projects/*/{id}.jsonl"
+    writes = True
+
+    def items(self, record: Record) -> Iterable[Item]:
+        kind, content = record.get("type"), dig(record, "message", "content")
+        if dig(record, "attachment", "type") == "queued_command":
+            # Typed while it was at work.
+            kind, content = "user", dig(record, "attachment", "prompt")
+        if kind in ("user", "assistant") and not record.get("isMeta") and dig(record, "message", "model") != _NO_MODEL:
+            kind = "summary" if record.get("isCompactSummary") else str(kind)
+            for item in _items.said(kind, content, skipping=_NOT_THE_PERSONS if kind == "user" else ()):
+                yield item._replace(text=re.sub(_PASTE_MARK, "", item.text).strip()) if item.kind == "user" else item
+
+    def standing(self, records: Iterable[Record]) -> Iterable[Record]:
+        # The results of parallel calls lie beside the last branch, so only a prompt begins another.
+        return last_branch(
+            (record for record in records if not record.get("isSidechain")),
+            lambda record: (record.get("uuid"), record.get("parentUuid") or record.get("logicalParentUuid")),
+            self.is_prompt,
+        )
+
+    def write(self, home: Path, items: Sequence[Item], folder: str, title: str) -> str:
+        new = self.new_id()
+        records: list[Record] = []
+        for group in _items.messages(items):
+            message = _items.as_message(group)
+            if message["role"] == "assistant":
+                # It joins answers that share an id.
+                message |= {"id": f"msg_{uuid.uuid4().hex}", "type": "message"}
+                message["stop_reason"] = "tool_use" if group[-1].kind == "call" else "end_turn"
+                message["usage"] = {"input_tokens": 0, "output_tokens": 0}
+            link = {"parentUuid": records[-1]["uuid"] if records else None, "isSidechain": False, "uuid": self.new_id()}
+            facts = {"timestamp": _items.iso(group[0].time), "cwd": folder, "sessionId": new}
+            records.append(link | {"type": message["role"], "message": message} | facts)
+        records += [{"type": "ai-title", "aiTitle": title, "sessionId": new}] if title else []
+        save(home / f".claude/projects/{folder.replace('/', '-')}/{new}.jsonl", records)
+        return new
 
 
 class ClaudeCode(Harness):
@@ -29,6 +75,7 @@ class ClaudeCode(Harness):
     login_files = (_CREDENTIALS, _STATE)
 
     conversation_paths = (".claude/projects",)
+    transcripts = _Transcripts()
     home_instructions = ".claude/CLAUDE.md"
     home_skills = ".claude/skills"
     project_instructions = "CLAUDE.md"
@@ -93,12 +140,6 @@ class ClaudeCode(Harness):
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_by_folder(home / ".claude/projects", lambda path: path.replace("/", "-"), "*.jsonl", _conversation)
 
-    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
-        files = home.glob(f".claude/projects/*/{conversation}.jsonl")
-        return _turns.in_files(
-            files, lambda line: (not line.get("isMeta") and line.get("type"), dig(line, "message", "content"))
-        )
-
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         return Flow(["claude", "auth", "login"])
 
@@ -118,7 +159,7 @@ def _conversation(file: Path) -> Conversation | None:
     lines = Lines(file)
     said = (dig(line, "message", "content") for line in lines.records('"user"') if _is_the_persons(line))
     title = lines.last("customTitle") or lines.last("aiTitle") or first_text(said, skipping=("<command-", "<local-"))
-    return Conversation(file.stem, re.sub(r"</?pasted_content[^>]*>", "", title), lines.modified) if title else None
+    return Conversation(file.stem, re.sub(_PASTE_MARK, "", title), lines.modified) if title else None
 
 
 def _is_the_persons(line: dict[str, object]) -> bool:

@@ -1,5 +1,6 @@
 """Gemini CLI."""
 
+import itertools
 import os
 import uuid
 from collections.abc import Iterable
@@ -7,12 +8,65 @@ from pathlib import Path
 from typing import Any
 
 from qcode.guest import layout
-from qcode.harnesses import _turns
-from qcode.harnesses._logins import API_KEY_FILE
+from qcode.harnesses import _items
+from qcode.harnesses._format import LineFormat, records_in
+from qcode.harnesses._items import Item, Record
+from qcode.harnesses._logins import API_KEY_FILE, dig
 from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_in
 
 _EVENTS = {"SessionStart": "session", "BeforeAgent": "working", "AfterAgent": "idle", "Notification": "needs-you"}
+
+
+class _Transcripts(LineFormat):
+    pattern = ".gemini/tmp/*/chats/session-*-{id}.jsonl"
+
+    def id_of(self, file: Path) -> str:
+        return first_text([next(records_in(file), {}).get("sessionId")])
+
+    def files(self, home: Path, conversation: str) -> list[Path]:
+        return [file for file in super().files(home, conversation[:8]) if self.id_of(file) == conversation]
+
+    def items(self, record: Record) -> Iterable[Item]:
+        if record.get("type") == "user":
+            yield from _items.said("user", record.get("content"), skipping=("<session_context>",))
+        elif record.get("type") == "gemini":
+            thoughts = filter(None, _items.parts(record.get("thoughts")))
+            yield from (Item("reasoning", _items.text_of(dig(thought, "description"))) for thought in thoughts)
+            yield from _items.said("assistant", record.get("content"))
+            calls = list(filter(None, _items.parts(record.get("toolCalls"))))
+            yield from (_items.call(dig(call, "id"), dig(call, "name"), dig(call, "args")) for call in calls)
+            for call in calls:
+                yield from (item for item in _items.said("", dig(call, "result")) if item.kind == "result")
+
+    def found(self, home: Path, conversation: str) -> Iterable[Item]:
+        # A result is written beside its call, and again as the next message.
+        seen: set[tuple[str, str]] = set()
+        for item in super().found(home, conversation):
+            if item.kind == "user":
+                seen.clear()
+            if not item.call or (item.kind, item.call) not in seen:
+                seen.add((item.kind, item.call))
+                yield item
+
+    def standing(self, records: Iterable[Record]) -> Iterable[Record]:
+        """A message is written again whenever it grows."""
+        heading: Record = {}
+        messages: dict[str, Record] = {}
+        for record in records:
+            if isinstance(anew := dig(record, "$set", "messages"), list):
+                messages = {str(message["id"]): message for message in anew if dig(message, "id")}
+            elif "$rewindTo" in record:
+                earlier = itertools.takewhile(str(record["$rewindTo"]).__ne__, messages)
+                messages = {key: messages[key] for key in earlier}
+            elif "id" in record:
+                messages[str(record["id"])] = record
+            elif "sessionId" in record:
+                heading = heading or record
+        return [] if heading.get("kind") == "subagent" else [heading, *messages.values()]
+
+    def save_copy(self, original: Path, old: str, new: str, kept: list[Record], cut: list[Record]) -> bool:
+        return super().save_copy(original, old[:8], new[:8], kept, cut)
 
 
 class GeminiCli(Harness):
@@ -32,6 +86,7 @@ class GeminiCli(Harness):
     key_variable = "GEMINI_API_KEY"
 
     conversation_paths = (".gemini/tmp", ".gemini/projects.json")
+    transcripts = _Transcripts()
     home_instructions = ".gemini/GEMINI.md"
     home_skills = ".gemini/skills"
     project_instructions = "GEMINI.md"
@@ -91,10 +146,6 @@ class GeminiCli(Harness):
                 yield from read_in(
                     folder.name if in_worktree else "", folder.glob("chats/session-*.jsonl"), _conversation
                 )
-
-    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
-        files = home.glob(f".gemini/tmp/*/chats/session-*-{conversation[:8]}.jsonl")
-        return _turns.in_files(files, lambda line: (line.get("type"), line.get("content")))
 
 
 def _conversation(file: Path) -> Conversation | None:

@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from qcode.harnesses import _turns
+from qcode.harnesses import _items
+from qcode.harnesses._format import LineFormat, records_in, renamed, save
+from qcode.harnesses._items import Item, Record
 from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant, dig, token_grant
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, first_text, parse, read_by_folder
@@ -13,6 +15,58 @@ from qcode.harnesses._transcripts import Conversation, first_text, parse, read_b
 _AUTH = ".grok/auth.json"
 _EVENTS = USUAL_EVENTS | {"StopCancelled": "idle", "StopFailure": "idle"}
 _SIDE_REQUESTS = ("remote_fetch", "turn_summary", "title_refresh", "session_recap")
+_CHUNKS = {"user_message_chunk": "user", "agent_message_chunk": "assistant", "agent_thought_chunk": "reasoning"}
+
+
+class _Transcripts(LineFormat):
+    """The updates are what the screen shows, and outlast compaction. The model is sent the chat history."""
+
+    pattern = ".grok/sessions/*/{id}/updates.jsonl"
+
+    def items(self, record: Record) -> Iterable[Item]:
+        update = dig(record, "params", "update")
+        kind, content, call = (dig(update, name) for name in ("sessionUpdate", "content", "toolCallId"))
+        if str(kind) in _CHUNKS:
+            yield from _items.said(_CHUNKS[kind], content)
+        elif kind == "tool_call":
+            yield _items.call(call, dig(update, "title"), dig(update, "rawInput"))
+        elif kind == "tool_call_update" and (status := dig(update, "status")) in ("completed", "failed"):
+            shown = [dig(part, "content") for part in _items.parts(content)]
+            yield from _items.result(call, dig(update, "rawOutput", "output_for_prompt") or shown, status == "failed")
+
+    def standing(self, records: Iterable[Record]) -> Iterable[Record]:
+        """With the chunks of each message joined."""
+        kept: list[Record] = []
+        for record in records:
+            update, last = dig(record, "params", "update"), dig(kept[-1] if kept else None, "params", "update")
+            kind, texts = dig(update, "sessionUpdate"), [dig(each, "content", "text") for each in (last, update)]
+            goes_on = str(kind) in _CHUNKS and all(
+                dig(last, key) == dig(update, key) for key in ("sessionUpdate", "_meta")
+            )
+            if goes_on and all(isinstance(text, str) for text in texts):
+                last["content"]["text"] = "".join(texts)
+            else:
+                kept.append(record)
+        return kept
+
+    def opens_turn(self, record: Record) -> bool:
+        return bool(dig(record, "params", "update", "event_name") == "user_prompt_submit")
+
+    def save_copy(self, original: Path, old: str, new: str, kept: list[Record], cut: list[Record]) -> bool:
+        folder, chat = original.parent.with_name(new), list(records_in(original.with_name("chat_history.jsonl")))
+        summary = renamed(parse(original.with_name("summary.json").read_bytes()), old, new)
+        if cut:
+            index = dig(next(filter(self.is_prompt, cut)), "params", "update", "_meta", "promptIndex")
+            indexes = [record.get("prompt_index") for record in chat]
+            if index is None or index not in indexes:
+                # It has been compacted away.
+                return False
+            del chat[indexes.index(index) :]
+            summary["next_trace_turn"] = index
+        save(folder / "chat_history.jsonl", chat)
+        save(folder / original.name, kept)
+        save(folder / "summary.json", [summary | {"num_messages": len(kept), "num_chat_messages": len(chat)}])
+        return True
 
 
 class Grok(Harness):
@@ -29,6 +83,7 @@ class Grok(Harness):
     key_variable = "XAI_API_KEY"
 
     conversation_paths = (".grok/sessions",)
+    transcripts = _Transcripts()
     home_instructions = ".grok/AGENTS.md"
     home_skills = ".grok/skills"
     graphify_platform = "agents"
@@ -74,13 +129,6 @@ class Grok(Harness):
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_by_folder(
             home / ".grok/sessions", lambda path: path.replace("/", "%2F"), "*/summary.json", _conversation
-        )
-
-    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
-        files = home.glob(f".grok/sessions/*/{conversation}/updates.jsonl")
-        return _turns.in_files(
-            files,
-            lambda line: (dig(line, "params", "update", "sessionUpdate"), dig(line, "params", "update", "content")),
         )
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:

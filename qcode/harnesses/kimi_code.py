@@ -3,12 +3,15 @@
 import hashlib
 import json
 import re
+import uuid
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 from qcode.guest.layout import working_folder
-from qcode.harnesses import _turns
+from qcode.harnesses import _items
+from qcode.harnesses._format import LineFormat, line, renamed, save
+from qcode.harnesses._items import Item, Record
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, present, token_grant
 from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command, mcp_servers
 from qcode.harnesses._transcripts import Conversation, first_text, parse, read_in
@@ -25,6 +28,40 @@ _EVENTS = {
 }
 
 
+class _Transcripts(LineFormat):
+    pattern = ".kimi-code/sessions/*/{id}/agents/main/wire.jsonl"
+    time_field = "time"
+
+    def items(self, record: Record) -> Iterable[Item]:
+        """From the records that build its context, which are written as they happen."""
+        event = record.get("event")
+        if record.get("type") == "context.append_message" and dig(record, "message", "origin", "kind") == "user":
+            yield from _items.said("user", dig(record, "message", "content"))
+        elif dig(event, "type") == "content.part":
+            yield from _items.said("assistant", dig(event, "part"))
+        elif dig(event, "type") == "tool.call":
+            yield _items.call(dig(event, "toolCallId"), dig(event, "name"), dig(event, "args"))
+        elif dig(event, "type") == "tool.result":
+            outcome = dig(event, "result")
+            yield from _items.result(dig(event, "toolCallId"), dig(outcome, "output"), dig(outcome, "isError"))
+
+    def opens_turn(self, record: Record) -> bool:
+        return record.get("type") == "turn.prompt"
+
+    def new_id(self) -> str:
+        return f"session_{uuid.uuid4()}"
+
+    def save_copy(self, original: Path, old: str, new: str, kept: list[Record], cut: list[Record]) -> bool:
+        earlier = original.parents[2]
+        folder, state = earlier.with_name(new), renamed(parse((earlier / "state.json").read_bytes()), old, new)
+        state["agents"] = {"main": {"homedir": str(folder / "agents/main"), "type": "main"}}
+        save(folder / original.relative_to(earlier), kept)
+        save(folder / "state.json", [state])
+        with (folder.parents[2] / "session_index.jsonl").open("a") as index:
+            index.write(line({"sessionId": new, "sessionDir": str(folder), "workDir": state.get("cwd")}))
+        return True
+
+
 class KimiCode(Harness):
     id = "kimi-code"
     title = "Kimi Code CLI"
@@ -38,6 +75,7 @@ class KimiCode(Harness):
     login_files = (_CREDENTIALS, _CONFIG)
 
     conversation_paths = (".kimi-code/sessions", ".kimi-code/session_index.jsonl")
+    transcripts = _Transcripts()
     home_instructions = ".kimi-code/AGENTS.md"
     home_skills = ".kimi-code/skills"
     graphify_platform = "agents"
@@ -89,12 +127,6 @@ class KimiCode(Harness):
                 if folder.name == _key(working_folder(worktree)):
                     yield from read_in(worktree, folder.glob("*/state.json"), _conversation)
                     break
-
-    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
-        files = home.glob(f".kimi-code/sessions/*/{conversation}/agents/main/wire.jsonl")
-        return _turns.in_files(
-            files, lambda line: (dig(line, "message", "message", "role"), dig(line, "message", "message", "content"))
-        )
 
     def sign_in(self, service: str, *, browser: bool) -> Flow:
         return Flow(["kimi", "login", "--region", "mainland-cn"])

@@ -1,14 +1,32 @@
 """qcli, qcode's own agent."""
 
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from qcode.harnesses import _turns
+from qcode.harnesses import _items
+from qcode.harnesses._format import LineFormat, save
+from qcode.harnesses._items import Item, Record
 from qcode.harnesses._model import Harness, HomeFiles, Launch, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_each, worktree_at
 
 _CONVERSATIONS = ".local/state/quvyta/cli/conversations"
+
+
+class _Transcripts(LineFormat):
+    pattern = f"{_CONVERSATIONS}/{{id}}.jsonl"
+    time_field = "time"
+    writes = True
+
+    def items(self, record: Record) -> Iterable[Item]:
+        if record.get("role") in ("user", "assistant"):
+            yield from _items.said(record["role"], record.get("content"))
+
+    def write(self, home: Path, items: Sequence[Item], folder: str, title: str) -> str:
+        new = self.new_id()
+        messages = (_items.as_message(group) | {"time": group[0].time} for group in _items.messages(items))
+        save(home / self.pattern.format(id=new), [{"format": 1, "folder": folder}, *messages])
+        return new
 
 
 class Qcli(Harness):
@@ -23,6 +41,7 @@ class Qcli(Harness):
     accounts = ("provider",)
 
     conversation_paths = (_CONVERSATIONS,)
+    transcripts = _Transcripts()
     home_instructions = ".config/quvyta/AGENTS.md"
     home_skills = ".config/quvyta/skills"
     graphify_platform = "agents"
@@ -52,10 +71,6 @@ class Qcli(Harness):
 
     def conversations(self, home: Path) -> Iterable[Conversation | None]:
         return read_each((home / _CONVERSATIONS).glob("*.jsonl"), _conversation)
-
-    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
-        files = home.glob(f"{_CONVERSATIONS}/{conversation}.jsonl")
-        return _turns.in_files(files, lambda line: (line.get("role"), line.get("content")))
 
 
 def _conversation(file: Path) -> Conversation | None:

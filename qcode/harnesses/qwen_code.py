@@ -5,10 +5,24 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from qcode.harnesses import _turns
+from qcode.harnesses import _items
+from qcode.harnesses._format import LineFormat, last_branch
+from qcode.harnesses._items import Item, Record
 from qcode.harnesses._logins import dig
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
 from qcode.harnesses._transcripts import Conversation, Lines, first_text, read_by_folder
+
+
+class _Transcripts(LineFormat):
+    pattern = ".qwen/projects/*/chats/{id}.jsonl"
+
+    def items(self, record: Record) -> Iterable[Item]:
+        if record.get("type") in ("user", "assistant", "tool_result"):
+            kind = "user" if record["type"] == "user" else "assistant"
+            yield from _items.said(kind, dig(record, "message", "parts"), skipping=("<system-reminder>",))
+
+    def standing(self, records: Iterable[Record]) -> Iterable[Record]:
+        return last_branch(records, lambda record: (record.get("uuid"), record.get("parentUuid")), self.is_prompt)
 
 
 class QwenCode(Harness):
@@ -23,6 +37,7 @@ class QwenCode(Harness):
     accounts = ("provider",)
 
     conversation_paths = (".qwen/projects",)
+    transcripts = _Transcripts()
     home_instructions = ".qwen/QWEN.md"
     home_skills = ".qwen/skills"
     graphify_platform = "agents"
@@ -75,10 +90,6 @@ class QwenCode(Harness):
         return read_by_folder(
             home / ".qwen/projects", lambda path: path.replace("/", "-"), "chats/*.jsonl", _conversation
         )
-
-    def turns(self, home: Path, conversation: str) -> Iterable[_turns.Turn]:
-        files = home.glob(f".qwen/projects/*/chats/{conversation}.jsonl")
-        return _turns.in_files(files, lambda line: (line.get("type"), dig(line, "message", "parts")))
 
 
 def _conversation(file: Path) -> Conversation | None:

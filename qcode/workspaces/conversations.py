@@ -67,12 +67,12 @@ def cached(workspace: str, profile: Profile, tabs: Sequence[Pane]) -> list[Entry
 def listed(workspace: Workspace, chosen: Sequence[Profile], reporter: Reporter, *, refresh: bool) -> list[Entry]:
     """Newest first. A stopped container is started only for `refresh`, or when it has never been read."""
     tabs = panes.listed(workspace.id)
-    running = _running(workspace.id, chosen, tabs)
+    live = running(workspace.id, chosen, tabs)
     for profile in chosen:
         unread = cache.read(workspace.id, profile.name, profile.harness) is None
         try:
-            if profile.name in running:
-                client.ask("history", target=running[profile.name])
+            if profile.name in live:
+                client.ask("history", target=live[profile.name])
             elif refresh or (unread and profile.name in workspace.profiles):
                 _start_and_read(Place(ready.engine(reporter), workspace, profile), reporter)
         except QcodeError as error:
@@ -84,15 +84,15 @@ def listed(workspace: Workspace, chosen: Sequence[Profile], reporter: Reporter, 
     return sorted(entries, key=lambda entry: -entry.conversation.updated)
 
 
-def profile_holding(workspace: Workspace, wanted: str, reporter: Reporter) -> str:
+def profile_holding(workspace: Workspace, wanted: str, reporter: Reporter, *, among: str | None = None) -> str:
     """The name of the profile whose home holds this conversation."""
-    tabs, used = panes.listed(workspace.id), used_profiles(workspace, reporter)
+    tabs, used = panes.listed(workspace.id), [profiles.load(among)] if among else used_profiles(workspace, reporter)
 
     def holders(entries: Sequence[Entry]) -> set[str]:
         return {entry.profile.name for entry in entries if entry.conversation.id == wanted}
 
     found = (
-        {tab.profile for tab in tabs if tab.conversation == wanted}
+        {tab.profile for tab in tabs if wanted and tab.conversation == wanted and among in (None, tab.profile)}
         or holders([entry for profile in used for entry in cached(workspace.id, profile, tabs)])
         or holders(listed(workspace, used, reporter, refresh=False))
     )
@@ -125,18 +125,18 @@ def unknown(workspace: str, wanted: str, profile: str | None = None) -> QcodeErr
     )
 
 
-def _running(workspace: str, chosen: Sequence[Profile], tabs: Sequence[Pane]) -> dict[str | None, Target]:
+def running(workspace: str, chosen: Sequence[Profile], tabs: Sequence[Pane]) -> dict[str | None, Target]:
     """By profile. The engine is asked only about what the tabs leave in doubt."""
-    running: dict[str | None, Target] = {
+    found: dict[str | None, Target] = {
         tab.profile: Target(tab.engine, workspace, tab.profile) for tab in tabs if tab.alive
     }
-    if any(profile.name not in running for profile in chosen):
+    if any(profile.name not in found for profile in chosen):
         kept = Settings().text("containers.on-close") != "stop"
         for engine in engines_in_use():
             if kept or (workspace, engine.kind) in usage.marked():
                 for profile in map(names.profile_of, owned(engine, workspace, running=True)):
-                    running.setdefault(profile, Target(engine.kind, workspace, profile))
-    return running
+                    found.setdefault(profile, Target(engine.kind, workspace, profile))
+    return found
 
 
 def _start_and_read(place: Place, reporter: Reporter) -> None:

@@ -45,6 +45,15 @@ def insert(tab: Pane, text: str) -> None:
     panes.paste(_once_ready(tab, harness_of(tab)), _typable(text))
 
 
+def await_prompt(tab: Pane) -> None:
+    """Fails where a question stands in its place."""
+    harness, deadline = harness_of(tab), time.monotonic() + _START_SECONDS
+    while not takes_a_prompt(tab := _once_ready(_now(tab), harness), keyboard.screen_without_hints(tab)):
+        if tab.quiet_seconds >= _DIALOG_SECONDS or time.monotonic() > deadline:
+            raise QcodeError(_("tab {id} shows no prompt to type at").format(id=tab.id))
+        time.sleep(_POLL_SECONDS)
+
+
 def _typable(text: str) -> str:
     if len(text.encode(errors="replace")) > MAX_TEXT_BYTES:
         raise UsageError(_("the text is longer than {size} MB").format(size=MAX_TEXT_BYTES >> 20))

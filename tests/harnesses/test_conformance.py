@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from qcode import harnesses
-from tests.support.installation import KEY
+from tests.support.installation import KEY, Tab
 from tests.support.waiting import until
 
 
@@ -40,10 +40,18 @@ def test_a_harness_works_takes_messages_resumes_and_leaves_nothing(install, mode
     tab("close")
     until(lambda: not harness_processes(tab), 5, tab.processes)
 
-    again = qcode.new_tab("proj", profile, "--resume", conversation["id"])
+    items = qcode.json("history", "show", "proj", conversation["id"])["items"]
+    assert [item["kind"] for item in items] == ["user", "call", "result", "assistant"] * 2
+    assert f"tab-{tab.id}-42" in items[2]["text"]
+
+    # Resuming a copy tries both the copy and the resuming.
+    rewound = qcode.json("history", "rewind", "proj", conversation["id"], "--before", 2)
+    assert rewound["method"] == "native" and rewound["id"] != conversation["id"]
+    again = Tab(qcode, "proj", next(each for each in qcode.tabs() if each["id"] == rewound["tab"]))
     again("send", "And the moons")
     request = until(lambda: next((r for r in model.turns() if "And the moons" in r.text), None), 90, again.screen)
     assert "Count the tides" in request.text and f"tab-{tab.id}-42" in request.text
+    assert "high at noon" not in request.text
     assert harness_processes(again)
     again("close")
 

@@ -18,18 +18,21 @@ PROMPTS = ("Count the tides RUN<<echo tides-$((6 * 7))>>", "And the möons RUN<<
 _COLLECT = r"""
 import contextlib, json, pathlib, re, sqlite3, sys
 home, (places, databases) = pathlib.Path.home(), json.loads(sys.argv[1])
+def is_long(value):
+    return isinstance(value, str) and len(value) > (300 if re.search("tides|moons|^/home", value) else 80)
 def short(value, key=""):
     if isinstance(value, dict):
         return {name: short(item, name) for name, item in value.items()}
     if isinstance(value, list):
-        return [] if key in ("tools", "slash_commands", "availableCommands") else list(map(short, value))
-    return value[:24] + "..." if isinstance(value, str) and len(value) > 300 else value
+        return [] if key in ("tools", "toolsAdded", "availableCommands") else list(map(short, value))
+    return value[:24] + "..." if is_long(value) else value
 found = {}
 for file in (file for place in places for file in (home / place, *(home / place).rglob("*")) if file.is_file()):
     text, name = file.read_text(errors="replace"), str(file.relative_to(home))
     if file.suffix in (".json", ".jsonl"):
         lines = text.splitlines() if file.suffix == ".jsonl" else [text]
         records = (short(json.loads(line)) for line in lines if line.strip())
+        records = (record for record in records if isinstance(record, dict))
         found[name] = [json.dumps(record, ensure_ascii=False, separators=(",", ":")) for record in records]
     elif len(text) < 300:
         found[name] = text.splitlines()

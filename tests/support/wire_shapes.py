@@ -1,6 +1,7 @@
 """One reply, text or a tool call, as the server-sent events of each model API."""
 
 import json
+import uuid
 from typing import NamedTuple
 
 INPUT_TOKENS = 120
@@ -23,7 +24,14 @@ def events(path, reply):
 
 def _messages(reply):
     usage = {"input_tokens": INPUT_TOKENS, "output_tokens": 1}
-    message = {"id": "msg_1", "type": "message", "role": "assistant", "model": "scripted", "content": []}
+    # Claude Code joins answers that share an id.
+    message = {
+        "id": f"msg_{uuid.uuid4().hex[:8]}",
+        "type": "message",
+        "role": "assistant",
+        "model": "scripted",
+        "content": [],
+    }
     yield {"type": "message_start", "message": message | {"usage": usage}}
     if isinstance(reply, ToolCall):
         block = {"type": "tool_use", "id": reply.id, "name": reply.name, "input": {}}

@@ -1,0 +1,77 @@
+"""The host's calls about conversations. Each harness's own module knows how they are stored."""
+
+import collections
+import importlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_PAGE_BYTES = 8 * 2**20
+_LONGEST_TURN = 20_000
+
+
+def conversations(harness: str) -> list[Any]:
+    """An id, a title and a time for each."""
+    return list(filter(None, _harness(harness).conversations(Path.home())))
+
+
+def turns(harness: str, conversation: str, last: int) -> list[Any]:
+    """A role and a text for each of the latest prompts and answers."""
+    items = _harness(harness).transcripts.read(Path.home(), conversation)
+    said = ((item.kind, item.text[:_LONGEST_TURN]) for item in items if item.kind in ("user", "assistant"))
+    return list(collections.deque(said, last))
+
+
+def page(harness: str, conversation: str, start: int, unless: str) -> dict[str, Any]:
+    """As many items from `start` as fit one answer; none if the transcript's stamp is still `unless`."""
+    transcripts = _harness(harness).transcripts
+    statuses = [file.stat() for file in transcripts.files(Path.home(), conversation)]
+    stamp = str([(status.st_mtime_ns, status.st_size) for status in statuses])
+    items: list[Any] = []
+    size = 0
+    for index, item in enumerate(transcripts.read(Path.home(), conversation) if stamp != unless else ()):
+        if size > _PAGE_BYTES:
+            return {"stamp": stamp, "items": items, "more": True}
+        if index >= start:
+            items.append(item)
+            size += len(json.dumps(item))
+    return {"stamp": stamp, "items": items, "more": False}
+
+
+def copy(harness: str, conversation: str, turns: int | None) -> Any:
+    return _harness(harness).transcripts.copy(Path.home(), conversation, turns)
+
+
+def write(harness: str, items: list[list[Any]], folder: str, title: str) -> Any:
+    item = importlib.import_module("qcode.harnesses._items").Item
+    return _harness(harness).transcripts.write(Path.home(), [item(*row) for row in items], folder, title)
+
+
+def search(harness: str, words: str, limit: int, home: str = "") -> Any:
+    return _harness(harness).transcripts.search(Path(home) if home else Path.home(), words, limit)
+
+
+def search_mounted(harnesses: dict[str, str], words: str, limit: int) -> None:
+    """The whole job of a container that has several homes mounted. Prints each one's hits, or what went wrong."""
+    answers = []
+    for home, harness in harnesses.items():
+        try:
+            answers.append(search(harness, words, limit, home))
+        except (OSError, ValueError) as error:
+            answers.append(str(error))
+    print(json.dumps(answers))
+
+
+def _harness(harness: str) -> Any:
+    return importlib.import_module(f"qcode.harnesses.{harness.replace('-', '_')}").HARNESS
+
+
+CALLS: dict[str, Callable[..., Any]] = {
+    "conversations": conversations,
+    "turns": turns,
+    "transcript": page,
+    "copy_transcript": copy,
+    "write_transcript": write,
+    "search": search,
+}
