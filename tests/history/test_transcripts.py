@@ -147,3 +147,10 @@ def test_a_long_conversation_comes_in_pages_and_an_unchanged_one_not_at_all(tmp_
     assert (first["more"], second["more"]) == (True, False)
     assert [item.text.rstrip("x") for item in first["items"] + second["items"]] == list(map(str, range(20)))
     assert guest.page("qcli", new, 0, first["stamp"])["items"] == []
+
+
+@pytest.mark.parametrize("harness", WRITERS)
+def test_a_transcript_is_written_for_its_worktree(tmp_path, harness):
+    found = harnesses.get(harness)
+    new = found.transcripts.write(tmp_path, [Item("user", "go", 1e9)], "/worktrees/fix-1", "")
+    assert [(row.id, row.worktree) for row in found.conversations(tmp_path)] == [(new, "fix-1")]
