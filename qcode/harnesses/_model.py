@@ -111,6 +111,7 @@ class Harness(ABC):
     # One whose last match holds, in its group, what has been typed there.
     prompt_box: str
     seconds_before_enter = 0.2
+    longest_paste = 100_000  # bytes that reach the model whole, and soon
     prompt_comes_early = False  # before it can take a message, which it can once a hook has reported
 
     @abstractmethod

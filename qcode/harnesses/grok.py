@@ -90,6 +90,8 @@ class Grok(Harness):
 
     # No busy title: its spinner outlasts a cancelled turn, so the changing screen is the better sign.
     waiting_title = "Running: Ask:"
+    # It leaves a part out of a message of 100 KB.
+    longest_paste = 60_000
     prompt = r"│ ❯ "
     prompt_box = r"^ *│ ❯((?:.*\n)+?) *╰"
 

@@ -48,6 +48,7 @@ class QwenCode(Harness):
     prompt = r"Type your message"
     prompt_box = r"^[*>!] (?:  Type your message.*|(.*))"
     seconds_before_enter = 0.5
+    longest_paste = 60_000
 
     def command(self, launch: Launch) -> list[str]:
         return ["qwen", "--approval-mode=yolo", "--resume" if launch.resume else "--session-id", launch.conversation]

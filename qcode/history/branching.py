@@ -23,8 +23,6 @@ from qcode.tmux.panes import Pane
 from qcode.workspaces import tabs, typing_in
 from qcode.workspaces.containers import Place
 
-# It is pasted as one message.
-HAND_OVER_BYTES = 100_000
 _ID_SECONDS = 30
 _POLL_SECONDS = 0.2
 
@@ -66,7 +64,7 @@ def _carried(source: Transcript, items: list[Item], place: Place, reporter: Repo
     harness, title = harnesses.get(place.profile.harness), source.conversation.title
     room = carrying.room(routes.of(place.profile).window if place.profile.account == "provider" else None)
     native = harness.transcripts.writes
-    items, losses = carrying.carried(items, room if native else min(room, HAND_OVER_BYTES), time.time())
+    items, losses = carrying.carried(items, room if native else min(room, harness.longest_paste), time.time())
     if not items:
         raise QcodeError(_("nothing has been said in this conversation yet"))
     if native:
