@@ -90,6 +90,12 @@ def about_conversation(command: str, tab: Pane) -> None:
     getattr(history_popups, command)(tab)
 
 
+def dictate(tab: Pane) -> None:
+    from qcode.cli import dictate
+
+    dictate.popup(tab)
+
+
 def close_workspace(tab: Pane) -> None:
     from qcode.workspaces import closing
 
@@ -140,6 +146,7 @@ def _actions() -> list[tuple[str, str, Action]]:
         ("Ctrl+Alt+Space", _("Go to the side panel, or back"), panel_focus),
         ("Alt+V", _("Paste the clipboard's picture"), paste_image),
         ("Alt+I", _("Insert a saved prompt"), insert_prompt),
+        ("Alt+A", _("Dictate"), dictate),
         ("Alt+M", _("Waiting messages"), messages),
         ("Alt+G", _("Every agent's goal and status"), goals),
         ("Alt+O", _("Switch workspace"), workspaces),
@@ -169,6 +176,7 @@ _POPUPS: dict[str, Action] = {
     "paste-image": paste_image,
     "prompt": insert_prompt,
     "switch": partial(about_conversation, "switch"),
+    "dictate": dictate,
     "keys": keys,
     "rename": rename,
     "close": close,

@@ -31,6 +31,7 @@ _COMMANDS = {
     "paste-image": "paste_image:paste_image",
     "history": "history:history",
     "prompt": "prompt:prompt",
+    "dictate": "dictate:dictate",
     "workspace": "workspace:workspace",
     "profile": "profile:profile",
     "provider": "provider:provider",

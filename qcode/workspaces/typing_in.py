@@ -39,10 +39,14 @@ def send(tab: Pane, text: str) -> None:
 
 def insert(tab: Pane, text: str) -> None:
     """Leave the text at the prompt, unsent."""
-    if tab.file or tab.state == "needs-you":
-        # Its letters would be taken for keys, or for the answer to the question.
-        raise QcodeError(_("tab {id} shows no prompt to type at").format(id=tab.id))
+    check_takes_text(tab)
     panes.paste(_once_ready(tab, harness_of(tab)), _typable(text))
+
+
+def check_takes_text(tab: Pane) -> None:
+    if tab.file or tab.state == "needs-you":
+        # The letters would be taken for keys, or for the answer to the question.
+        raise QcodeError(_("tab {id} shows no prompt to type at").format(id=tab.id))
 
 
 def await_prompt(tab: Pane) -> None:
