@@ -4,6 +4,7 @@ import hashlib
 import re
 import subprocess
 
+from qcode.desktop import tab as status_tab
 from qcode.engine.client import Engine, EngineError
 from qcode.engine.containers import exec_command
 from qcode.errors import QcodeError
@@ -11,7 +12,7 @@ from qcode.guest import layout
 from qcode.text import _, one_line
 from qcode.tmux import panes
 from qcode.tmux.panes import Pane
-from qcode.workspaces import tabs
+from qcode.workspaces import tabs, typing_in
 
 MAX_BYTES = 20 * 2**20
 KEPT_DAYS = 30
@@ -25,6 +26,7 @@ _STORE = f'mkdir -p {FOLDER}; find {FOLDER} -type f -mtime +{KEPT_DAYS} -delete;
 def check(tab: Pane) -> None:
     if tab.file:
         raise QcodeError(_("tab {id} shows a file").format(id=tab.id), _("Paste into an agent's tab or a shell."))
+    status_tab.check_has_prompt(typing_in.harness_of(tab))
     if not tab.alive:
         raise QcodeError(
             _("nothing runs in tab {id}").format(id=tab.id),

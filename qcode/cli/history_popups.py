@@ -9,6 +9,7 @@ import click
 from qcode import harnesses
 from qcode.cli import history_branching, history_reading, opening, output, places, questions
 from qcode.cli.console import Console
+from qcode.desktop.tab import has_window
 from qcode.errors import QcodeError
 from qcode.history import branching, reading
 from qcode.history.reading import Transcript
@@ -49,7 +50,7 @@ def rewind(tab: Pane) -> None:
 
 def switch(tab: Pane) -> None:
     with _transcript(tab) as source:
-        others = [profile for profile in profiles.usable() if profile.name != tab.profile]
+        others = [profile for profile in profiles.usable() if profile.name != tab.profile and not has_window(profile)]
         if not others:
             raise QcodeError(_("there is no other profile"), "qcode profile new")
         options = [(f"{profile.name} ({harnesses.get(profile.harness).title})", profile) for profile in others]

@@ -56,7 +56,9 @@ def login(name: str, key_stdin: bool, service: str, ws: str | None, browser: boo
             _('profile "{name}" has the account "{account}", which takes no key').format(**vars(profile))
             if key_stdin
             else _("{harness} has closed that kind of sign-in").format(harness=harness.title),
-            _("For a key:  qcode profile edit {name} --account {kind}").format(
+            ""
+            if harness.has_window
+            else _("For a key:  qcode profile edit {name} --account {kind}").format(
                 name=profile.name, kind="api-key" if "api-key" in harness.accounts else "provider"
             ),
         )

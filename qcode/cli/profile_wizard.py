@@ -11,7 +11,7 @@ from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import UsageError
 from qcode.profiles import catalogue, lifecycle
-from qcode.profiles.model import Profile, first_problem, with_harness
+from qcode.profiles.model import Profile, first_problem, untried, with_harness
 from qcode.text import _
 
 
@@ -26,7 +26,9 @@ def pick_first(engine: Engine, console: Console) -> Profile | None:
         (label(profile), partial(catalogue.load, profile.name)) for profile in existing
     ]
     for harness in map(harnesses.get, harnesses.ids()):
-        if harness.accounts[0] != "provider" and all(profile.harness != harness.id for profile in existing):
+        # One with a window is a large download, and comes with a caution that the wizard gives.
+        is_quick = harness.accounts[0] != "provider" and not harness.has_window
+        if is_quick and all(profile.harness != harness.id for profile in existing):
             options.append((harness.title, partial(lifecycle.for_harness, engine, harness.id, (), console)))
     options += [(_("A shell"), lambda: None), (_("New profile..."), lambda: create(engine, console))]
     return questions.choose(_("What should run here?"), options)()
@@ -44,6 +46,8 @@ def ask(
     """The profile's values are the answers offered first. `adjust` changes them once the harness is known."""
     titles = [(harnesses.get(harness_id).title, harness_id) for harness_id in harnesses.ids()]
     profile = with_harness(profile, questions.choose(_("Harness"), titles, profile.harness))
+    if warning := untried(profile):
+        console.note(warning)
     profile = template_wizard.ask(adjust(profile))
     # No later question could correct what a flag has set wrongly.
     usual = replace(profile, name=profile.harness, account=harnesses.get(profile.harness).accounts[0])
@@ -69,6 +73,7 @@ def _ask_account(profile: Profile, console: Console) -> Profile:
         "subscription": _("A subscription"),
         "api-key": _("An API key, kept by the harness"),
         "provider": _("A provider of your own; its key stays on this machine"),
+        "in-app": _("A sign-in in its own window"),
     }
     accounts = [(meanings[account], account) for account in harnesses.get(profile.harness).accounts]
     account = questions.choose(_("Account"), accounts, profile.account)

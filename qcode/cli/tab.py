@@ -6,9 +6,10 @@ import click
 
 from qcode.cli import output, parameters, places, tab_layout
 from qcode.cli.console import Console
-from qcode.errors import UsageError
+from qcode.desktop import tab as status_tab
+from qcode.errors import QcodeError, UsageError
 from qcode.text import _
-from qcode.tmux import panes
+from qcode.tmux import panes, sleeping
 from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue, conversations, tabs, typing_in
 from qcode.workspaces.containers import Place
@@ -150,6 +151,21 @@ def select(ws: str, tab_id: str) -> None:
 def restart(ws: str, tab_id: str) -> None:
     found = _find(ws, tab_id)
     tabs.restart(places.place_of(found), found, Console())
+
+
+@tab.command(help=_("Open, raise or close a desktop harness's window, or browse to the page that it asks for."))
+@parameters.workspace
+@parameters.tab
+@click.argument("action", type=parameters.Word(status_tab.KEYS))
+def window(ws: str, tab_id: str, action: str) -> None:
+    found = _find(ws, tab_id)
+    if not ((harness := typing_in.harness_of(found)) and harness.has_window):
+        raise QcodeError(_("tab {id} has no window").format(id=found.id))
+    if found.asleep and action == "close":
+        return
+    sleeping.wake(found)
+    if not status_tab.press(found, action):
+        raise QcodeError(typing_in.read(found).strip())
 
 
 @tab.command(

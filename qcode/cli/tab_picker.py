@@ -44,8 +44,9 @@ def options(workspace: Workspace, console: Console) -> list[tuple[str, Choice]]:
         if not isinstance(profile, Profile):
             found.append((f"{name}: {_('broken')}", partial(_new_chat, name)))
             continue
-        label = _("{profile}: New chat ({harness})").format(profile=name, harness=harnesses.get(profile.harness).title)
-        found.append((label, partial(_new_chat, name)))
+        harness = harnesses.get(profile.harness)
+        label = _("{profile}: Window ({harness})") if harness.has_window else _("{profile}: New chat ({harness})")
+        found.append((label.format(profile=name, harness=harness.title), partial(_new_chat, name)))
         earlier = [entry for entry in conversations.cached(workspace.id, profile, open_tabs) if entry.tab is None]
         found += [(f"  {_label(entry)}", partial(_resume, entry)) for entry in earlier[:LATEST]]
         if len(earlier) > LATEST:

@@ -17,6 +17,8 @@ TAB_MARK = "QCODE_RUN"
 EXEC_MARK = "QCODE_EXEC"
 # The mark of a process that serves several tabs, and ends by itself after the last.
 SHARED = "shared"
+# Set for a process that ends its children in good order when it is told to end.
+KEEPER_MARK = "QCODE_KEEPER"
 
 PYTHON = "/usr/bin/python3"
 HOOK = f"{RUN}/hook.py"

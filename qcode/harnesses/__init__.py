@@ -13,6 +13,10 @@ def ids() -> list[str]:
     return sorted(module.replace("_", "-") for module in modules if not module.startswith("_"))
 
 
+def terminal_ids() -> list[str]:
+    return [harness_id for harness_id in ids() if not get(harness_id).has_window]
+
+
 def get(harness_id: str) -> Harness:
     wanted = harness_id.strip().lower()
     if wanted not in ids():

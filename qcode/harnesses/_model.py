@@ -78,10 +78,11 @@ class Harness(ABC):
     id: str
     title: str
     program: str
-    package: str  # on npm; empty for one that comes with qcode
+    package: str  # on npm; empty for one that comes with qcode, or has a window
     tested_version: str
     node: tuple[int, int]  # the oldest that runs it
     runs_on_musl = True
+    has_window = False  # true of a DesktopHarness, and of no other
     wire_shape = "chat"  # what it speaks to a provider: messages, chat, responses or gemini
 
     accounts: tuple[str, ...]  # the usual one first

@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 from qcode import harnesses
+from qcode.desktop import tab as status_tab
 from qcode.errors import QcodeError, UsageError
 from qcode.guest import layout
 from qcode.harnesses import _items
@@ -62,6 +63,7 @@ def switch(source: Transcript, target: Profile, reporter: Reporter) -> Branch:
 def _carried(source: Transcript, items: list[Item], place: Place, reporter: Reporter) -> Branch:
     assert place.profile
     harness, title = harnesses.get(place.profile.harness), source.conversation.title
+    status_tab.check_has_prompt(harness)
     room = carrying.room(routes.of(place.profile).window if place.profile.account == "provider" else None)
     native = harness.transcripts.writes
     items, losses = carrying.carried(items, room if native else min(room, harness.longest_paste), time.time())

@@ -7,6 +7,7 @@ from qcode import harnesses
 from qcode.engine import images, names
 from qcode.engine.client import Engine
 from qcode.errors import QcodeError
+from qcode.harnesses._desktop import DesktopHarness
 from qcode.images import base_image, own_code, records
 from qcode.images.records import Built
 from qcode.profiles import own
@@ -66,10 +67,11 @@ def _remove_images(engine: Engine, profile: str, *, keep: str) -> None:
 
 def choices(profile: Profile) -> str:
     """A digest of all that the image depends on. Templates that put the same into it share it."""
-    archive = own.home_archive(profile.name)
+    harness, archive = harnesses.get(profile.harness), own.home_archive(profile.name)
     optional = {
         "pin": profile.pin,
-        "qcode": not harnesses.get(profile.harness).package and own_code.fingerprint(),
+        "qcode": not (harness.package or harness.has_window) and own_code.fingerprint(),
+        "application": isinstance(harness, DesktopHarness) and (harness.version, harness.additions),
         "parts": profile.image_parts,
         "map in the workspace": profile.instructs_workspace and "graphify" in profile.parts,
         "packages": profile.packages,

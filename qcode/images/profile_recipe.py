@@ -9,8 +9,9 @@ from qcode import harnesses
 from qcode.engine.containers import Mount
 from qcode.errors import QcodeError
 from qcode.guest import furnish, layout
+from qcode.harnesses._desktop import DesktopHarness
 from qcode.harnesses._model import Harness
-from qcode.images import own_code, packages, part_recipes
+from qcode.images import desktop_recipe, own_code, packages, part_recipes
 from qcode.images.builder import Recipe, Step
 from qcode.images.packages import NPM_PREFIX
 from qcode.profiles import own
@@ -35,17 +36,20 @@ def recipe(profile: Profile, base: str) -> Recipe:
         leftovers = " ".join(f"~/{path}" for path in (*harness.login_files, ".claude/backups"))
         additions.append(Step("", f"rm -rf {leftovers}"))
     additions += _own_steps(profile)
+    archives = harness.archives.values() if isinstance(harness, DesktopHarness) else ()
     return Recipe(
         base,
         [*installing, *additions, *([_set_home_aside()] if additions else [])],
         version_command,
         mounts=mounts,
-        addresses=(github,),
+        addresses=(github, *(archive.address for archive in archives)),
     )
 
 
 def _harness_steps(harness: Harness, profile: Profile) -> tuple[list[Step], str]:
     """Those that install it, and a command that prints its version."""
+    if isinstance(harness, DesktopHarness):
+        return desktop_recipe.steps(harness, SYSTEMS[profile.os]), f"echo {harness.version}"
     title = _("Installing {harness}").format(harness=f"{harness.title} {profile.pin}".strip())
     if not harness.package:
         libraries = packages.from_pypi(SYSTEMS[profile.os], own_code.VENV, *own_code.requirements())

@@ -3,21 +3,19 @@
 import asyncio
 import contextlib
 import os
-import re
-import threading
-import webbrowser
 from typing import Any
 
 from qcode import harnesses
+from qcode.desktop import display, seccomp
 from qcode.engine import containers, names
 from qcode.engine.client import Engine
 from qcode.engine.scratch import scratch_container, scratch_name
 from qcode.guest import layout
-from qcode.guest.streams import Stream
 from qcode.harnesses._logins import Flow
 from qcode.harnesses._model import Harness
 from qcode.images import host_access, profile_images
-from qcode.link.connection import CALL_SECONDS, Link
+from qcode.link.connection import Link
+from qcode.logins import pages
 from qcode.logins.callback import Callback, port_in
 from qcode.logins.copies import Copy
 from qcode.logins.rules import Grants
@@ -26,49 +24,49 @@ from qcode.reporting import Reporter
 from qcode.text import _
 from qcode.workspaces.surroundings import ADD_USER, open_network
 
-_TOOLS = "/tmp/qcode-sign-in"
-_ASKED = f"{_TOOLS}/address"
-# Stands in for the browser, under both of the names that programs look for.
-_INSTALL_OPENER = f"""
-mkdir {_TOOLS}
-printf '%s\\n' '#!/bin/sh' 'printf %s "$1" > {_ASKED}' > {_TOOLS}/xdg-open
-chmod +x {_TOOLS}/xdg-open
-"""
-_WITH_OPENER = ("sh", "-c", f'PATH={_TOOLS}:$PATH BROWSER={_TOOLS}/xdg-open exec "$@"', "sh")
-
 
 def run(engine: Engine, profile: Profile, flow: Flow, reporter: Reporter, *, browser: bool) -> Grants:
     """The logins that the flow has left behind. It has this process's input and output."""
+    harness = harnesses.get(profile.harness)
+    options = ("--init", "--hostname=qcode", f"--workdir={layout.HOME}", f"--tmpfs={layout.RUN}:mode=1777")
+    if harness.has_window:
+        display.required(harness.title)
     spec = containers.Spec(
         scratch_name("login"),
         profile_images.ensure(engine, profile, reporter).image,
         network="none" if profile.network == "none" else open_network(engine),
         labels=names.labels(),
-        options=("--init", "--hostname=qcode", f"--workdir={layout.HOME}", f"--tmpfs={layout.RUN}:mode=1777"),
+        options=(*options, *(display.options() if harness.has_window else ())),
     )
     if spec.network == "none":
         reporter.note(_("This profile's containers have no network, so the sign-in may not get far."))
     with scratch_container(engine, spec) as scratch:
-        scratch.output(ADD_USER + _INSTALL_OPENER)
+        scratch.output(ADD_USER)
         if flow.advice:
             reporter.note(_("Type {words} there, and leave with Ctrl+D when it is done.").format(words=flow.advice))
-        return asyncio.run(_attend(engine, spec, harnesses.get(profile.harness), flow, browser=browser))
+        if harness.has_window:
+            reporter.note(f"{_('Sign in in the window that opens, then close it.')} {seccomp.warning()}".strip())
+        return asyncio.run(_attend(engine, spec, harness, flow, reporter, browser=browser))
 
 
-async def _attend(engine: Engine, spec: containers.Spec, harness: Harness, flow: Flow, *, browser: bool) -> Grants:
+async def _attend(
+    engine: Engine, spec: containers.Spec, harness: Harness, flow: Flow, reporter: Reporter, *, browser: bool
+) -> Grants:
     variables = {"TERM": "xterm-256color", **(host_access.proxy_for_tabs() if spec.network != "none" else {})}
     terminal = os.isatty(0) and os.isatty(1)
     command = containers.exec_command(
-        engine, spec.name, [*_WITH_OPENER, *flow.command], terminal=terminal, environment=variables
+        engine, spec.name, [*pages.WITH_OPENER, *flow.command], terminal=terminal, environment=variables
     )
-    async with await Link.start(engine, spec.name, _refuse) as link, contextlib.AsyncExitStack() as ports:
+    async with await Link.start(engine, spec.name, pages.refuse) as link, contextlib.AsyncExitStack() as ports:
+        await pages.install_opener(link)
         # On the host's own network the browser reaches the flow by itself.
-        carrier = _Carrier(link, ports, needed=spec.network != "host")
+        carrier = _Carrier(link, ports, needed=spec.network != "host", again=harness.has_window)
         await carrier.carry(flow.callback_port)
         process = await asyncio.create_subprocess_exec(*command)
         tasks: list[asyncio.Future[Any]] = [asyncio.ensure_future(process.wait())]
-        if browser:
-            tasks.append(asyncio.ensure_future(_open_pages(link, carrier)))
+        # A window has no other way to sign in, and no terminal in which to show the address.
+        if browser or harness.has_window:
+            tasks.append(asyncio.ensure_future(_open_pages(link, carrier, browser=browser, reporter=reporter)))
         try:
             for finished in (await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED))[0]:
                 finished.result()
@@ -83,30 +81,24 @@ async def _attend(engine: Engine, spec: containers.Spec, harness: Harness, flow:
 
 
 class _Carrier:
-    """Carries the first port that it is given, and no other."""
+    """Carries the first port that it is given and no other, or with `again` only ever the latest."""
 
-    def __init__(self, link: Link, ports: contextlib.AsyncExitStack, *, needed: bool) -> None:
+    def __init__(self, link: Link, ports: contextlib.AsyncExitStack, *, needed: bool, again: bool) -> None:
         self._link = link
         self._ports = ports
         self._needed = needed
+        self._again = again
 
     async def carry(self, port: int | None) -> None:
         if port and self._needed:
-            self._needed = False
+            self._needed = self._again
+            await self._ports.aclose()
             await self._ports.enter_context(contextlib.closing(Callback(self._link.streams, port))).open()
 
 
-async def _open_pages(link: Link, carrier: _Carrier) -> None:
-    stamp, opened = "", ""
-    while True:
-        stamp = str(await link.call("changed", paths=[_ASKED], since=stamp, seconds=CALL_SECONDS - 10))
-        answer = await link.call("read", paths=[_ASKED])
-        address = str(answer.get(_ASKED)) if isinstance(answer, dict) else ""
-        if address != opened and re.fullmatch(r"https?://[!-~]{1,8000}", address):
+async def _open_pages(link: Link, carrier: _Carrier, *, browser: bool, reporter: Reporter) -> None:
+    opened = ""
+    async for address in pages.asked_for(link):
+        if address != opened:
             await carrier.carry(port_in(opened := address))
-            # Some browsers do not return until they are closed.
-            threading.Thread(target=webbrowser.open, args=[address], daemon=True).start()
-
-
-async def _refuse(service: str, stream: Stream) -> None:
-    """A sign-in has nothing to ask of the host."""
+            (pages.show if browser else reporter.note)(address)

@@ -34,7 +34,8 @@ def attempt(tab: Pane, message: int, text: str) -> bool:
     if (so_far := progress(tab, message)) is Progress.SUBMITTED:
         return True
     harness = typing_in.harness_of(tab)
-    if not harness or not tab.alive or tab.state != "idle" or tab.quiet_seconds < 1:
+    # The agent in a window is told to look into its inbox instead.
+    if not harness or harness.has_window or not tab.alive or tab.state != "idle" or tab.quiet_seconds < 1:
         return False
     if keyboard.in_use(tab, _HANDS_OFF_SECONDS):
         return False

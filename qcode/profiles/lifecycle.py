@@ -49,7 +49,9 @@ def check_shape(harness_id: str, provider: providers.Provider) -> None:
 
 
 def cautions(profile: Profile) -> list[str]:
-    """What to say about the models of a profile that has passed `check`."""
+    """What to say about the harness and models of a profile that has passed `check`."""
+    if caution := model.untried(profile):
+        return [caution]
     return list(about_route(routes.of(profile), profile.budget)) if profile.account == "provider" else []
 
 

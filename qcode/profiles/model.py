@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from qcode import harnesses
 from qcode.network import allowlist
 from qcode.profiles import budget, own, parts
-from qcode.profiles.systems import SYSTEMS
+from qcode.profiles.systems import DEFAULT, SYSTEMS
 from qcode.store.ids import is_id
 from qcode.text import _, printable
 
-ACCOUNTS = ("free", "subscription", "api-key", "provider")
+ACCOUNTS = ("free", "subscription", "api-key", "provider", "in-app")
 NETWORKS = ("full", "allowlist", "none")
 ACCESS = ("ro", "rw")
 MAX_CHILDREN = 16
@@ -81,7 +81,7 @@ def with_harness(profile: Profile, harness: str) -> Profile:
 
 def system_problem(profile: Profile) -> str:
     harness, system = harnesses.get(profile.harness), SYSTEMS[profile.os]
-    if system.musl and not harness.runs_on_musl:
+    if (system.musl and not harness.runs_on_musl) or (harness.has_window and profile.os != DEFAULT):
         return _("{harness} does not run on {system}").format(harness=harness.title, system=system.title)
     if "chromium" in profile.parts and not system.has_chromium:
         return _("{system} has no package for the part chromium").format(system=system.title)
@@ -98,6 +98,12 @@ def warning(profile: Profile) -> str:
     if unknown := [part for part in profile.without if part not in parts.PARTS]:
         return _("additions.{part} switches nothing off. See the parts:  qcode profile parts").format(part=unknown[0])
     return ""
+
+
+def untried(profile: Profile) -> str:
+    harness = harnesses.get(profile.harness)
+    caution = _("{harness} opens a window and needs Wayland. qcode has been tried with a stand-in for it only.")
+    return caution.format(harness=harness.title) if harness.has_window else ""
 
 
 def is_name(name: str) -> bool:
@@ -131,6 +137,7 @@ def first_problem(profile: Profile) -> tuple[str, str] | None:
             ),
         ),
         ("os", not system_problem(profile), _("must be another: {why}").format(why=system_problem(profile))),
+        ("pin", not (profile.pin and harness.has_window), _("cannot be set for a harness whose version qcode fixes")),
         ("pin", not profile.pin or bool(harness.package), _("cannot be set for a harness that comes with qcode")),
         ("pin", not profile.pin or bool(_VERSION.fullmatch(profile.pin)), _("must be a whole version, such as 1.2.3")),
         ("package", all(map(_PACKAGE.fullmatch, profile.packages)), _("must name packages, such as jq or g++")),

@@ -6,6 +6,7 @@ import json
 import time
 from typing import Any
 
+from qcode.desktop import tab as status_tab
 from qcode.engine.client import Engine
 from qcode.errors import QcodeError
 from qcode.images import profile_images
@@ -128,6 +129,8 @@ class Orchestration:
 
 
 def _obstacle(call: Call, wanted: Profile) -> str:
+    if status_tab.has_window(wanted):
+        return "opens a window, which only the person does"
     if excess := limits.excess(call.tab, call.profile, wanted):
         return f"has {excess}, which you have not"
     return (

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from qcode.desktop import display
+from qcode.desktop import tab as status_tab
 from qcode.engine import containers, images, names, volumes
 from qcode.engine.client import Engine, EngineError
 from qcode.engine.containers import Mount, Spec
@@ -157,7 +159,8 @@ def _permissions(place: Place) -> str:
 
 def _fingerprint(place: Place, image: str) -> str:
     """What must match before a new tab joins the container, a dot, and what may wait until it is free."""
-    return f"{_permissions(place)}.{records.digest(image, place.engine, _MAIN_PROCESS)}"
+    screen = (display.identity(), display.options()) if status_tab.has_window(place.profile) else ()
+    return f"{_permissions(place)}.{records.digest(image, place.engine, _MAIN_PROCESS, *screen)}"
 
 
 def _create(place: Place, image: str, reporter: Reporter) -> None:
@@ -173,12 +176,13 @@ def _create(place: Place, image: str, reporter: Reporter) -> None:
     volumes.ensure(place.engine, names.home_volume(target.workspace, target.profile), labels)
     # One host name everywhere: some harnesses encrypt their login with it, and a login is copied between homes.
     options = ("--hostname=qcode", f"--workdir={layout.WORKSPACE}", f"--tmpfs={layout.RUN}:mode=1777")
+    screen = display.options() if status_tab.has_window(place.profile) else ()
     spec = Spec(
         target.container,
         image,
         network=place.network,
         mounts=_mounts(place),
         labels={**labels, _FINGERPRINT: _fingerprint(place, image)},
-        options=(*options, *_limits(place.profile)),
+        options=(*options, *screen, *_limits(place.profile)),
     )
     containers.create(place.engine, spec, _MAIN_PROCESS)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 
 from qcode import harnesses
+from qcode.desktop import tab as status_tab
 from qcode.engine.containers import exec_command
 from qcode.errors import QcodeError
 from qcode.guest import layout
@@ -81,6 +82,8 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
     harness = harnesses.get(place.profile.harness)
     conversation = resume or harness.new_conversation()
     launch = prepare(place, reporter, conversation=conversation, resume=bool(resume), worktree=worktree)
+    if harness.has_window:
+        return status_tab.program(harness, place.workspace.id, {**facts, "network": place.profile.network})
     command = enter + harness.with_key(harness.command(launch))
     return Program(
         host_command(place, command, harness.environment(launch) | variables, terminal=True),

@@ -6,7 +6,10 @@ import os
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+from qcode import harnesses
 from qcode.apps import kinds
+from qcode.desktop import display
+from qcode.desktop import tab as status_tab
 from qcode.errors import QcodeError, UsageError
 from qcode.guest import layout
 from qcode.history import cache
@@ -71,7 +74,8 @@ def new(
     with usage.in_use(workspace.id):
         with usage.changing(workspace.id):
             tabs = panes.listed(workspace.id)
-            if suitable := sorted(filter(unless, tabs), key=lambda tab: not tab.shown):
+            taken = [] if resume else _with_the_window(place, tabs, (facts or {}).get("worktree", ""))
+            if suitable := taken or sorted(filter(unless, tabs), key=lambda tab: not tab.shown):
                 if select:
                     panes.select(suitable[0])
                 return suitable[0]
@@ -188,8 +192,18 @@ def close(tab: Pane) -> None:
     client.ask("sweep", workspace=tab.workspace)
 
 
+def _with_the_window(place: Place, tabs: list[Pane], worktree: str) -> list[Pane]:
+    """An application runs once for each home, so its profile has one tab in a workspace."""
+    found = [tab for tab in tabs if tab.profile == place.target.profile] if status_tab.has_window(place.profile) else []
+    if found and worktree not in ("", found[0].worktree):
+        raise QcodeError(_("tab {id} has this profile's only window").format(id=found[0].id), _("Close it first."))
+    return found
+
+
 def _container_facts(place: Place, file: str, others: list[Pane], reporter: Reporter) -> dict[str, str]:
     """Starts the container, if the tab needs one."""
+    if place.profile and (harness := harnesses.get(place.profile.harness)).has_window:
+        display.required(harness.title)
     fingerprint = "" if kinds.needs_no_container(file) else containers.ensure_running(place, others, reporter)
     return {"fingerprint": fingerprint, "sleep": _READING if file and kinds.is_page(file) else ""}
 

@@ -12,6 +12,7 @@ from typing import IO
 
 from qcode import harnesses
 from qcode.backups import status as backup_status
+from qcode.desktop import tab as status_tab
 from qcode.guest import layout
 from qcode.link import client
 from qcode.reporting import Reporter
@@ -41,6 +42,7 @@ def run(place: Place, prompt: str, timeout: float | None, reporter: Reporter, *,
     """The time counts from the harness's start. Whatever it has started is ended with it."""
     assert place.profile
     harness, mark = harnesses.get(place.profile.harness), os.urandom(8).hex()
+    status_tab.check_has_prompt(harness)
     with usage.in_use(place.workspace.id), contextlib.ExitStack() as held:
         with usage.changing(place.workspace.id):
             tabs = panes.listed(place.workspace.id)

@@ -4,6 +4,7 @@ import re
 import time
 
 from qcode import harnesses
+from qcode.desktop import tab as status_tab
 from qcode.errors import QcodeError, UsageError
 from qcode.harnesses._model import Harness
 from qcode.profiles import catalogue as profiles
@@ -44,6 +45,7 @@ def insert(tab: Pane, text: str) -> None:
 
 
 def check_takes_text(tab: Pane) -> None:
+    status_tab.check_has_prompt(harness_of(tab))
     if tab.file or tab.state == "needs-you":
         # The letters would be taken for keys, or for the answer to the question.
         raise QcodeError(_("tab {id} shows no prompt to type at").format(id=tab.id))
@@ -142,6 +144,7 @@ def takes_a_prompt(tab: Pane, styled_screen: str) -> bool:
 
 
 def _once_ready(tab: Pane, harness: Harness | None) -> Pane:
+    status_tab.check_has_prompt(harness)
     deadline = time.monotonic() + _START_SECONDS
     while time.monotonic() < deadline:
         if tab.state == "exited":

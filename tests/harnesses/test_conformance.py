@@ -11,7 +11,7 @@ from tests.support.installation import KEY, Tab
 from tests.support.waiting import until
 
 
-@pytest.mark.parametrize("harness", harnesses.ids())
+@pytest.mark.parametrize("harness", harnesses.terminal_ids())
 def test_a_harness_works_takes_messages_resumes_and_leaves_nothing(install, model, harness):
     qcode = install(harness)
     folder = qcode.project()

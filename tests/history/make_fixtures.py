@@ -61,7 +61,7 @@ def main():
     stock = Stock.create()
     RECORDED.mkdir(exist_ok=True)
     try:
-        for name in sys.argv[1:] or harnesses.ids():
+        for name in sys.argv[1:] or harnesses.terminal_ids():
             qcode = stock.installation("podman", name)
             try:
                 with ModelServer() as model:

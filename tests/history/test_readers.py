@@ -73,7 +73,7 @@ def listed_with(harness, home, path, content):
 
 
 def test_every_harness_has_a_made_up_home_and_lists_nothing_in_an_empty_one(tmp_path):
-    assert sorted([*transcripts(), *SUMMARIES, "opencode"]) == harnesses.ids()
+    assert sorted([*transcripts(), *SUMMARIES, "opencode"]) == harnesses.terminal_ids()
     assert [found for harness in harnesses.ids() for found in listed(harness, tmp_path)] == []
 
 

@@ -16,7 +16,7 @@ from tests.history.make_fixtures import PROMPTS, RECORDED
 
 TURN = ["user", "call", "result", "assistant"]
 WRITERS = ["claude-code", "codex", "pi", "qcli"]
-every_harness = pytest.mark.parametrize("harness", harnesses.ids())
+every_harness = pytest.mark.parametrize("harness", harnesses.terminal_ids())
 
 
 def unpack(harness, home):
@@ -100,7 +100,7 @@ def mangled(value, dice):
     return [mangled(item, dice) for item in value] if isinstance(value, list) else value
 
 
-@pytest.mark.parametrize("harness", sorted({*harnesses.ids()} - {"opencode"}))
+@pytest.mark.parametrize("harness", sorted({*harnesses.terminal_ids()} - {"opencode"}))
 def test_values_of_any_type_and_a_cut_off_end_are_passed_over(tmp_path, harness):
     conversation, dice = unpack(harness, tmp_path), random.Random(8)
     (file,) = harnesses.get(harness).transcripts.files(tmp_path, conversation)
