@@ -6,7 +6,7 @@ import sys
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-from qcode.guest import files, memory, processes, transcripts
+from qcode.guest import files, health, memory, processes, transcripts
 from qcode.guest.streams import Multiplexer, Stream, splice
 
 _MAX_CALL_BYTES = 32 * 2**20
@@ -19,6 +19,8 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "write": files.write,
     **transcripts.CALLS,
     "memory": memory.used,
+    "memory_kills": health.memory_kills,
+    "unreadable_transcripts": health.unreadable_transcripts,
 }
 
 

@@ -4,7 +4,7 @@ import os
 import sys
 
 import qcode
-from qcode.store import locks, paths
+from qcode.store import locks, logs, paths
 
 LOCK = "sidecar"
 
@@ -17,7 +17,7 @@ def socket_path() -> str:
 
 
 def log_path() -> str:
-    return str(paths.private_dir(paths.data_dir()) / "sidecar.log")
+    return str(logs.path("sidecar"))
 
 
 def build() -> list[int]:
@@ -34,6 +34,8 @@ def start_unless_running() -> None:
 
     environment = {**os.environ, "QCODE_PYTHON": sys.executable, "QCODE_KEPT": "qcode.sidecar"}
     environment.pop("TMUX", None)
+    # Rotates it, in case every sidecar fails before it can do that itself.
+    logs.append("sidecar")
     with open(log_path(), "ab") as log:
         subprocess.run(
             ["sh", "-c", f"({_KEEPER}) &"],

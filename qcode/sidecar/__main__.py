@@ -2,11 +2,10 @@
 
 import asyncio
 import contextlib
-import logging
 import os
 import time
-from logging.handlers import RotatingFileHandler
 
+from qcode.diagnostics import capture
 from qcode.link import launcher
 from qcode.sidecar.service import Sidecar
 from qcode.store import locks, paths
@@ -25,8 +24,7 @@ def main() -> None:
         else:
             return
         (paths.run_dir() / "sidecar.pid").write_text(str(os.getpid()))
-        log = RotatingFileHandler(launcher.log_path(), maxBytes=2**20, backupCount=1)
-        logging.basicConfig(handlers=[log], format="%(asctime)s %(name)s: %(message)s")
+        capture.into("sidecar")
         asyncio.new_event_loop().run_until_complete(Sidecar().run())
         # Threads may be waiting for locks. Nothing needs them: the next sidecar starts from the files.
         os._exit(0)

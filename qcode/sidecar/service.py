@@ -20,6 +20,7 @@ from qcode.sidecar.control import Control, Operation
 from qcode.sidecar.events import Events, Listener
 from qcode.sidecar.git_watch import GitWatch
 from qcode.sidecar.goals import Goals
+from qcode.sidecar.incidents import Incidents
 from qcode.sidecar.links import Links
 from qcode.sidecar.logins import Logins
 from qcode.sidecar.mcp_servers import McpServers
@@ -57,6 +58,7 @@ class Sidecar:
         self._notices = Notices()
         self._backups = Backups()
         self._saving = Saving()
+        self._incidents = Incidents()
         self._mcp_servers = McpServers()
         self._activity = activity.Activity()
         self._messages = Messages(self._notices)
@@ -115,7 +117,7 @@ class Sidecar:
 
     def _tabs_changed(self, now: list[Pane]) -> None:
         before, self._tabs = self._tabs, now
-        for watcher in (self._saving, self._activity, self._messages, self._git_watch, self._backups):
+        for watcher in (self._saving, self._activity, self._messages, self._git_watch, self._backups, self._incidents):
             watcher.tabs_changed(now)
         running = {tab.run for tab in now if tab.alive}
         lost_a_tab = {target_of(tab) for tab in before if tab.alive and tab.run not in running}
@@ -166,6 +168,7 @@ class Sidecar:
 
     def _link_made(self, target: Target, link: Link) -> None:
         self._spawn(self._network.follow(target, link))
+        self._spawn(self._incidents.follow(target, link))
         if target.profile:
             self._spawn(self._logins.follow(target, link))
             self._spawn(self._history.follow(target, link))
