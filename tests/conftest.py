@@ -19,6 +19,8 @@ _STOCK_FOLDER = "TEST_RUN_STOCK"
 def pytest_configure(config):
     # A run in the background inherits an ignored SIGINT, and would pass it on to the commands that tests interrupt.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    # Whatever address this checkout came from, the update check may ask only repositories on this machine.
+    os.environ["GIT_ALLOW_PROTOCOL"] = "file"
     # Workers inherit the variable, and so share their controller's stock.
     if _STOCK_FOLDER not in os.environ:
         stock = Stock.create()

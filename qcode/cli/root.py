@@ -3,6 +3,7 @@
 import importlib
 import os
 import signal
+import sys
 from typing import Any
 
 import click
@@ -43,6 +44,10 @@ _COMMANDS = {
     "port": "port:port",
     "setup": "machine:setup",
     "doctor": "machine:doctor",
+    "service": "service:service",
+    "logs": "diagnostics:logs",
+    "debug": "diagnostics:debug",
+    "check-update": "diagnostics:check_update",
     "prune": "prune:prune",
     "config": "config:config",
     "completion": "machine:completion",
@@ -51,6 +56,7 @@ _COMMANDS = {
     "wake": "resuming:wake",
 }
 _INTERRUPTED = 130
+_WITHOUT_NOTICE = ("completion", "config", "check-update", "ui", "wake")
 
 
 class _Root(click.Group):
@@ -79,6 +85,13 @@ class _Root(click.Group):
             failure = QcodeError(str(error), _("Check the path, its permissions and the free space."))
         except QcodeError as error:
             failure = error
+        except (click.ClickException, click.Abort, click.exceptions.Exit):
+            raise
+        except Exception as error:
+            from qcode.diagnostics import records
+
+            records.fault(f"qcode {ctx.invoked_subcommand or ''}".strip(), error)
+            raise
         output.error(failure)
         raise click.exceptions.Exit(failure.exit_status)
 
@@ -98,6 +111,8 @@ class _Root(click.Group):
 @click.version_option(__version__, prog_name="qcode")
 @click.pass_context
 def qcode(ctx: click.Context) -> None:
+    if ctx.invoked_subcommand not in _WITHOUT_NOTICE and output.has_terminal() and sys.stdout.isatty():
+        _mention_update()
     if ctx.invoked_subcommand is None:
         from qcode.cli import resuming
 
@@ -105,3 +120,12 @@ def qcode(ctx: click.Context) -> None:
             resuming.home(ctx)
         else:
             click.echo(ctx.get_help())
+
+
+def _mention_update() -> None:
+    from qcode.tmux import server
+    from qcode.updates import notice
+
+    # What a popup or a tab prints first is gone before it can be read.
+    if not server.is_inside() and (command := notice.take()):
+        output.say(_("A newer qcode is out. To update:  {command}").format(command=command))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import qcode
 from qcode.engine import images, proof
-from qcode.engine.client import Engine, EngineError
+from qcode.engine.client import Engine, EngineError, engines_in_use
 from qcode.errors import QcodeError
-from qcode.host import packages, setup
+from qcode.host import logout, packages, service, setup
 from qcode.images import base_image, host_access, profile_images, roots
 from qcode.link import launcher
 from qcode.profiles import catalogue as profiles
@@ -42,6 +42,8 @@ def examine() -> list[Finding]:
         "workspaces": _workspaces,
         "providers": _providers,
         "sidecar": _sidecar,
+        "service": _service,
+        "logout": _logout,
     }
     findings: list[Finding] = []
     for name, check in checks.items():
@@ -169,3 +171,31 @@ def _sidecar() -> Iterator[Finding]:
         yield Finding("sidecar", "problem", _("not running, though workspaces are open"), fix)
     else:
         yield Finding("sidecar", "ok", _("not needed while nothing is open"))
+
+
+def _service() -> Iterator[Finding]:
+    state = service.status().state
+    if state == "absent":
+        yield Finding("service", "ok", _("not installed, and optional"))
+    elif state == "active":
+        yield Finding("service", "ok", _("watching"))
+    else:
+        yield Finding("service", "warning", _("installed, but not watching for this qcode"), "qcode service install")
+
+
+def _logout() -> Iterator[Finding]:
+    if not (policy := logout.policy()):
+        return
+    linger = f"loginctl enable-linger {policy.user}"
+    ends_tmux = _("logging out ends the tmux server, and every tab")
+    warnings = []
+    if policy.kills_session and not policy.in_user_manager:
+        fix = _("Run `{linger}`, and start qcode with `{scope}`.")
+        warnings.append((ends_tmux, fix.format(linger=linger, scope="systemd-run --user --scope qcode")))
+    elif policy.in_user_manager and not policy.lingers:
+        warnings.append((ends_tmux, linger))
+    if not policy.lingers and any(engine.rootless for engine in engines_in_use()):
+        warnings.append((_("logging out stops rootless containers"), linger))
+    yield from (Finding("logout", "warning", *warning) for warning in warnings)
+    if not warnings:
+        yield Finding("logout", "ok", _("agents go on after you log out"))

@@ -29,17 +29,17 @@ def backing_up(workspace: str) -> AbstractContextManager[None]:
 
 
 def mark(workspace: str, engine: str) -> None:
-    (paths.private_dir(_folder()) / f"{workspace}.{engine}").touch()
+    (paths.private_dir(folder()) / f"{workspace}.{engine}").touch()
 
 
 def unmark(workspace: str, engine: str) -> None:
-    (_folder() / f"{workspace}.{engine}").unlink(missing_ok=True)
+    (folder() / f"{workspace}.{engine}").unlink(missing_ok=True)
 
 
 def marked() -> list[tuple[str, str]]:
     """Pairs of workspace and engine."""
-    return [(path.stem, path.suffix[1:]) for path in _folder().glob("[a-z0-9]*.*")]
+    return [(path.stem, path.suffix[1:]) for path in folder().glob("[a-z0-9]*.*")]
 
 
-def _folder() -> Path:
+def folder() -> Path:
     return paths.data_dir() / "running"

@@ -1,0 +1,1 @@
+"""Saying when the git address that qcode came from has a newer one."""
