@@ -10,7 +10,6 @@ from pathlib import Path
 import pytest
 
 from qcode import harnesses
-from qcode.diagnostics import records
 from qcode.guest import health
 from qcode.host import doctor
 from qcode.sidecar.incidents import Incidents
@@ -81,13 +80,14 @@ def test_a_bundle_is_made_with_broken_settings_and_replaces_no_file(cli, home, t
     assert "exists already" in cli("debug", "bundle", "-o", tmp_path / "bundle.json", status=2).stderr
 
 
-def test_each_exit_of_a_harness_is_noted_once_by_however_many_sidecars():
+def test_each_exit_of_a_harness_is_noted_once_by_however_many_sidecars_and_outlasts_its_tab(cli, mocker):
     dead = {"state": "exited", "exit_status": 3, "workspace": "api", "engine": "podman"}
     tabs = [panes.tab(1, run="a", **dead), panes.tab(2, "", run="shell", **dead), panes.tab(3, run="alive")]
     for _sidecar in range(2):
         Incidents().tabs_changed(tabs)
     Incidents().tabs_changed([panes.tab(1, run="restarted", **dead)])
-    assert [incident["status"] for incident in records.listed(records.INCIDENTS)] == [3, 3]
+    mocker.patch.object(doctor, "examine", return_value=[])
+    assert [incident["status"] for incident in cli.json("debug", "bundle")["incidents"]] == [3, 3]
 
 
 def test_transcripts_that_are_damaged_or_of_a_new_shape_are_counted(tmp_path, monkeypatch):
@@ -105,7 +105,7 @@ def test_transcripts_that_are_damaged_or_of_a_new_shape_are_counted(tmp_path, mo
     assert harnesses.get("opencode").transcripts.files(tmp_path, "") == [database]
 
 
-def test_a_bundle_holds_what_happened_in_a_closed_workspace_and_nothing_private(install, model):
+def test_a_bundle_holds_what_happened_in_a_container_and_nothing_private(install, model):
     def kinds():
         return {json.loads(line)["kind"] for line in qcode.json("logs", "incidents")["lines"]}
 
@@ -122,11 +122,9 @@ def test_a_bundle_holds_what_happened_in_a_closed_workspace_and_nothing_private(
     """
     qcode.engine("exec", "-i", tab.container, "sh", stdin=harm)
     until(lambda: len(kinds()) == 3, 30, kinds)
-    while_open = qcode("debug", "bundle", "--json").stdout
-    qcode("close", "proj")
-    later = qcode("debug", "bundle", "--json").stdout
-    found = {incident["kind"]: incident for incident in reversed(json.loads(later)["incidents"])}
+    bundle = qcode("debug", "bundle", "--json").stdout
+    found = {incident["kind"]: incident for incident in reversed(json.loads(bundle)["incidents"])}
     assert (found["harness-exit"]["harness"], found["harness-exit"]["status"]) == ("qcli", 128 + signal.SIGKILL)
     assert (found["out-of-memory"]["kills"], found["unreadable-transcripts"]["files"]) == (1, {"damaged": 1})
     for private in (KEY, "plums", "damsons", "orchard", '"proj"', model.url, str(qcode.root), os.environ["HOME"] + "/"):
-        assert private not in while_open + later
+        assert private not in bundle
