@@ -7,6 +7,8 @@ import tempfile
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from qcode.text import _
+
 _LAST_LINES = 15
 
 
@@ -34,4 +36,5 @@ def run_streaming(command: Sequence[str], on_line: Callable[[str], None], *, std
             except BaseException:
                 os.killpg(process.pid, signal.SIGTERM)
                 raise
-    return ("\n".join(last) or f"exit status {process.returncode}") if process.returncode else ""
+    status = _("exit status {status}").format(status=process.returncode)
+    return ("\n".join(last) or status) if process.returncode else ""

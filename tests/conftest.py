@@ -8,12 +8,18 @@ from pathlib import Path
 import pytest
 from click.testing import CliRunner
 
-from qcode.cli.root import qcode as root_command
+from qcode.store import preferences
 from tests.support.installation import KEY
 from tests.support.model_server import ModelServer
 from tests.support.stock import Stock
 
 _STOCK_FOLDER = "TEST_RUN_STOCK"
+
+# Tests read English and Unicode, whatever this machine and its owner prefer. Some messages are made at import.
+for _name in [name for name in os.environ if name.startswith("LC_") or name in ("LANGUAGE", "NO_COLOR", "COLORFGBG")]:
+    del os.environ[_name]
+_LOOKS = {"QCODE_LANGUAGE": "en", "QCODE_THEME": "dark", "QCODE_ICONS": "unicode"}
+os.environ.update(_LOOKS, LANG="C.UTF-8")
 
 
 def pytest_configure(config):
@@ -45,14 +51,17 @@ def home(monkeypatch):
     """QCODE_HOME for code that runs in the test's own process."""
     folder = Path(tempfile.mkdtemp(prefix="qt-"))
     monkeypatch.setenv("QCODE_HOME", str(folder))
-    for name in ("QCODE_ENGINE", "TMUX", "TMUX_PANE"):
+    for name in ("QCODE_ENGINE", "TMUX", "TMUX_PANE", *_LOOKS):
         monkeypatch.delenv(name, raising=False)
+    preferences.forget()
     yield folder
     shutil.rmtree(folder)
 
 
 class InProcess:
     def __call__(self, *arguments, stdin=None, status=0):
+        from qcode.cli.root import qcode as root_command
+
         result = CliRunner().invoke(root_command, list(map(str, arguments)), input=stdin, catch_exceptions=False)
         assert result.exit_code == status, result.output
         return result

@@ -16,6 +16,7 @@ from rich.cells import cell_len
 
 from qcode.apps import pages
 from qcode.errors import QcodeError
+from qcode.store import preferences
 from qcode.text import _
 
 CLOSE = "q"
@@ -66,7 +67,7 @@ class Page:
             key_bindings=self._bindings(asking),
             full_screen=True,
             mouse_support=True,
-            color_depth=ColorDepth.TRUE_COLOR,
+            color_depth=ColorDepth.MONOCHROME if preferences.no_colour() else ColorDepth.TRUE_COLOR,
         )
 
     def show(self) -> str:

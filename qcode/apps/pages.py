@@ -6,12 +6,20 @@ import re
 from rich.console import Console, RenderableType
 from rich.text import Text
 
-from qcode.text import _, printable
+from qcode.store import preferences
+from qcode.text import _, is_ascii, printable
 
 MAX_TEXT_BYTES = 2**20
 MAX_MARKDOWN_BYTES = 2**18
 _COLOUR = re.compile(r"(\x1b\[[\d;]{0,60}m)")
 _OTHER_ESCAPE = re.compile(r"\x1b\[[?\d;]*[A-Za-z]")
+
+
+class _Screen(io.StringIO):
+    @property
+    def encoding(self) -> str:  # type: ignore[override]
+        """rich chooses its rules and frames by this."""
+        return "ascii" if is_ascii() else "utf-8"
 
 
 def decoded(data: bytes, limit: int) -> str:
@@ -30,7 +38,8 @@ def markdown(text: str, width: int) -> list[str]:
     from rich.markdown import Markdown
 
     # Addresses are written out, so that a link cannot hide where it leads.
-    return _rendered(Markdown(text, hyperlinks=False), width)
+    code_theme = "friendly" if preferences.current().theme == "light" else "monokai"
+    return _rendered(Markdown(text, code_theme, hyperlinks=False), width)
 
 
 def coloured(drawing: str) -> list[str]:
@@ -44,7 +53,7 @@ def uncoloured(line: str) -> str:
 
 
 def _rendered(content: RenderableType, width: int) -> list[str]:
-    screen = io.StringIO()
+    screen = _Screen()
     Console(file=screen, width=width, height=25, force_terminal=True, color_system="256").print(content)
     # Once more, since Markdown can spell any character as an entity.
     return coloured(screen.getvalue())

@@ -9,7 +9,7 @@ from qcode.engine.client import Engine, chosen_kind
 from qcode.errors import QcodeError
 from qcode.profiles import catalogue as profiles
 from qcode.store.settings import Settings
-from qcode.text import _
+from qcode.text import _, for_machines
 from qcode.tmux import notices
 from qcode.workspaces import catalogue
 from qcode.workspaces.catalogue import Workspace
@@ -30,6 +30,8 @@ def everything(engine: Engine, workspace: Workspace) -> list[Subject]:
     return chosen + [subjects.conversations(workspace, profile) for profile in with_home]
 
 
+# The outcome is stored, and printed as JSON later.
+@for_machines()
 def run(engine: Engine, workspace_id: str) -> dict[str, Any]:
     """Each subject's new backup, or None where nothing had changed. One subject's failure spares the others."""
     try:

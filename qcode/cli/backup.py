@@ -15,7 +15,7 @@ from qcode.engine.client import Engine
 from qcode.errors import QcodeError
 from qcode.host import ready
 from qcode.profiles import catalogue as profiles
-from qcode.text import _, one_line, printable
+from qcode.text import _, is_ascii, one_line, printable
 from qcode.workspaces import catalogue
 from qcode.workspaces.catalogue import Workspace
 
@@ -99,7 +99,7 @@ def diff(
     if json or names or not found["files"]:
         output.rows(found["files"], {"change": _("Change"), "path": _("File")}, json=json, when_empty=_("No change."))
         return
-    for line in printable(found["patch"].replace("\r", "␍")).splitlines():
+    for line in printable(found["patch"].replace("\r", "^M" if is_ascii() else "␍")).splitlines():
         click.secho(line, fg=_PATCH_COLOURS.get(line[:1]))
     if found["cut"]:
         output.say(_("That is the first 8 MB. Name a path, or use --names."))

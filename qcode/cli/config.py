@@ -3,7 +3,7 @@
 import click
 
 from qcode.cli import output, parameters
-from qcode.store import settings
+from qcode.store import preferences, settings
 from qcode.text import _
 
 _key = click.argument("key", shell_complete=parameters.completer(lambda ctx: settings.SETTINGS))
@@ -42,6 +42,10 @@ def get(key: str) -> None:
 def set_(key: str, value: str) -> None:
     key = key.strip().lower()
     settings.save({key: settings.parse(key, value)})
+    if key in (*preferences.CHOICES, "reduced-motion"):
+        from qcode.tmux import appearance
+
+        appearance.refresh()
 
 
 @config.command("list", help=_("List every setting with its value and meaning."))

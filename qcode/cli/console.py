@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from qcode.cli import output
 from qcode.errors import QcodeError
 from qcode.reporting import Reporter
-from qcode.text import _, one_line
+from qcode.text import _, is_ascii, one_line
 
 
 class Console(Reporter):
@@ -52,8 +52,8 @@ class Console(Reporter):
         from rich.text import Text
 
         started = time.monotonic()
-        latest = Text(style="dim", no_wrap=True, overflow="ellipsis")
-        display = rich.console.Group(Spinner("dots", Text(title)), latest)
+        latest = Text(style="dim", no_wrap=True, overflow="crop" if is_ascii() else "ellipsis")
+        display = rich.console.Group(Spinner("line" if is_ascii() else "dots", Text(title)), latest)
 
         def show(line: str) -> None:
             latest.plain = f"  {one_line(line)}"
@@ -62,4 +62,5 @@ class Console(Reporter):
         terminal = rich.console.Console(stderr=True)
         with Live(display, console=terminal, transient=True, refresh_per_second=8):
             yield
-        terminal.print(Text.assemble(("✓ ", "green"), title, (f"  {time.monotonic() - started:.0f} s", "dim")))
+        done = "+ " if is_ascii() else "✓ "
+        terminal.print(Text.assemble((done, "green"), title, (f"  {time.monotonic() - started:.0f} s", "dim")))

@@ -8,7 +8,7 @@ import click
 from qcode.cli import fleet_lines, output, parameters, views
 from qcode.goals import journal, tools
 from qcode.goals.journal import Entry
-from qcode.text import _, one_line
+from qcode.text import _, cells, one_line, padded
 from qcode.workspaces import catalogue, tabs
 
 _LISTED = ("id", "name", "profile", "state", "idle_seconds", "goal", "tldr", "completed", "summary", "reported")
@@ -77,7 +77,8 @@ def history_blocks(entries: Sequence[Entry], width: int) -> list[list[str]]:
     kinds = {journal.GOAL: _("Goal"), journal.COMPLETE: _("Done"), journal.TLDR: _("Now")}
     blocks, speaker = [], None
     for entry in entries:
-        label = f"  {datetime.datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M}  {kinds[entry.kind]:5} "
+        kind = padded(kinds[entry.kind], max(5, *map(cells, kinds.values())))
+        label = f"  {datetime.datetime.fromtimestamp(entry.time):%Y-%m-%d %H:%M}  {kind} "
         name = [] if entry.key == speaker else [click.style(one_line(f"{entry.tab} {entry.name}", width), bold=True)]
         blocks.append(name + fleet_lines.labelled(label, entry.text, width, whole=True))
         speaker = entry.key

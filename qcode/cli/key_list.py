@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from qcode.text import _
+from qcode.text import _, one_line, padded
 
 
 def show(actions: Sequence[tuple[str, str]]) -> None:
@@ -17,12 +17,13 @@ def show(actions: Sequence[tuple[str, str]]) -> None:
         ("Shift+Enter", _("New line in a harness's prompt")),
         (_("Mouse"), _("Click a tab, drag it, or right-click for more")),
     ]
-    height = max(shutil.get_terminal_size().lines - 3, 1)
+    columns, lines = shutil.get_terminal_size()
+    height = max(lines - 3, 1)
     for start in range(0, len(rows), height):
         click.clear()
         click.secho(" " + _("Keys"), bold=True)
         for key, title in rows[start : start + height]:
-            click.echo(f" {click.style(f'{key:16}', fg='blue')} {title}")
+            click.echo(f" {click.style(padded(key, 16), fg='blue')} {one_line(title, columns - 19)}")
         is_last = start + height >= len(rows)
         click.secho(" " + (_("Press any key.") if is_last else _("Space shows more; Esc leaves.")), dim=True, nl=False)
         if click.getchar() != " ":

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from qcode.errors import QcodeError
-from qcode.text import one_line, printable
+from qcode.text import _, cells, for_machines, one_line, padded, printable, retold
 
 Row = Mapping[str, Any]
 
@@ -26,13 +26,47 @@ def say(message: str) -> None:
 
 
 def error(failure: QcodeError) -> None:
-    click.echo(click.style("error: ", fg="red", bold=True) + printable(failure.message), err=True)
+    click.echo(click.style(_("error:") + " ", fg="red", bold=True) + printable(failure.message), err=True)
     if failure.hint:
         say(f"  {failure.hint}")
 
 
 def as_json(value: object) -> None:
-    click.echo(json.dumps(value, indent=2))
+    with for_machines():
+        click.echo(json.dumps(_in_english(value), indent=2))
+
+
+def _in_english(value: object) -> object:
+    """Also the messages that were made at import, before anyone had asked for JSON."""
+    if isinstance(value, Mapping):
+        return {key: _in_english(item) for key, item in value.items()}
+    return list(map(_in_english, value)) if isinstance(value, list | tuple) else retold(value)
+
+
+def tab_states() -> dict[str, str]:
+    return {
+        "starting": _("starting"),
+        "working": _("working"),
+        "needs-you": _("needs-you"),
+        "idle": _("idle"),
+        "exited": _("exited"),
+        "asleep": _("asleep"),
+    }
+
+
+def _states() -> dict[str, str]:
+    """People's words for what the `state` of a tab, a message or a port can be."""
+    return tab_states() | {
+        "waiting": _("waiting"),
+        "unapproved": _("unapproved"),
+        "delivered": _("delivered"),
+        "discarded": _("discarded"),
+        "denied": _("denied"),
+        "undeliverable": _("undeliverable"),
+        "open": _("open"),
+        "direct": _("direct"),
+        "taken": _("taken"),
+    }
 
 
 def rows(items: Sequence[Row], columns: Mapping[str, str], *, json: bool, when_empty: str) -> None:
@@ -50,8 +84,10 @@ def rows(items: Sequence[Row], columns: Mapping[str, str], *, json: bool, when_e
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in columns.values():
         table.add_column(heading, overflow="fold")
+    words = _states()
     for item in items:
-        table.add_row(*(Text(one_line(_cell(item.get(field)))) for field in columns))
+        shown = {**item, "state": words.get(item.get("state", ""), item.get("state"))}
+        table.add_row(*(Text(one_line(_cell(shown.get(field)))) for field in columns))
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
     for item in items:
         if item.get("error"):
@@ -62,10 +98,10 @@ def details(item: Row, *, json: bool) -> None:
     if json:
         as_json(item)
         return
-    width = max(map(len, item))
+    width = max(map(cells, item))
     for field, value in item.items():
         if field != "error" or value:
-            result(f"{field:{width}}  {_cell(value)}")
+            result(f"{padded(field, width)}  {_cell(value)}")
 
 
 def _cell(value: object) -> str:

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from qcode.errors import QcodeError, UsageError
-from qcode.text import _
+from qcode.text import _, for_machines
 
 Completer = Callable[[click.Context, click.Parameter, str], list[str]]
 
@@ -125,10 +125,17 @@ def at_most_one(**given: object) -> None:
         raise UsageError(_("{flags} cannot be used together").format(flags=", ".join(chosen)))
 
 
+def _in_english(ctx: click.Context, _parameter: click.Parameter, json: bool) -> bool:
+    """Any message may end up in a field, so the whole command runs in English."""
+    if json:
+        ctx.find_root().with_resource(for_machines())
+    return json
+
+
 workspace = click.argument("ws", shell_complete=workspaces)
 tab = click.argument("tab_id", metavar="ID", shell_complete=tabs)
 provider_tag = click.argument("tag", shell_complete=providers)
 profile_name = click.argument("name", shell_complete=profiles)
 profile = click.option("--profile", metavar="NAME", shell_complete=profiles, help=_("The profile to use."))
 yes = click.option("--yes", "-y", is_flag=True, help=_("Answer yes to every question."))
-json = click.option("--json", is_flag=True, help=_("Print JSON."))
+json = click.option("--json", is_flag=True, callback=_in_english, help=_("Print JSON."))

@@ -9,10 +9,13 @@ import click
 from qcode.cli import layout_popups, opening, output, places
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
-from qcode.text import _, one_line
+from qcode.text import _, cells, one_line, padded
 from qcode.tmux import notices, panes, server
 from qcode.tmux.panes import Pane
 from qcode.workspaces import tabs
+
+# What the popup has left beside the pointer and the longest key.
+_WIDEST_TITLE = 51
 
 Action = Callable[[Pane], object]
 
@@ -116,7 +119,9 @@ def keys(tab: Pane) -> None:
 def palette(tab: Pane) -> None:
     from qcode.cli import questions
 
-    options = [(f"{title:42}{key}", action) for key, title, action in _actions()]
+    actions = _actions()
+    width = min(max(42, *(cells(title) + 2 for _key, title, _action in actions)), _WIDEST_TITLE)
+    options = [(padded(one_line(title, width - 1), width) + key, action) for key, title, action in actions]
     for other in panes.listed(tab.workspace):
         if other.id != tab.id:
             title = _("Go to {name}").format(name=one_line(other.name, 40))

@@ -9,7 +9,7 @@ from qcode.cli import output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
 from qcode.prompts import catalogue, variables
-from qcode.text import _, one_line
+from qcode.text import _, one_line, padded
 from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue as workspaces
 from qcode.workspaces import tabs, typing_in
@@ -119,5 +119,5 @@ def popup(tab: Pane) -> None:
 
     if not (rows := [_described(name) for name in catalogue.files()]):
         raise QcodeError(_none_yet())
-    options = [(f"{one_line(row['name'], 20):22}{row['summary']}", row["name"]) for row in rows]
+    options = [(padded(one_line(row["name"], 20), 22) + row["summary"], row["name"]) for row in rows]
     typing_in.insert(tab, completed(questions.choose(_("Prompt"), options, search=True), {}, ask_all=True))

@@ -1,20 +1,23 @@
 """Questions on a terminal. Esc and Ctrl+C raise KeyboardInterrupt."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeVar
 
 import questionary
 from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent, merge_key_bindings
+from prompt_toolkit.key_binding.key_processor import KeyPress
 from prompt_toolkit.output import create_output
 
 from qcode.errors import QcodeError
-from qcode.text import _, one_line
+from qcode.text import _, is_ascii, language, one_line
 
 T = TypeVar("T")
 
 _LONG_LIST = 7
+# The keys for yes and no. y and n work in every language.
+_ANSWER_KEYS = {"de": "jn", "es": "sn", "fr": "on", "pt-BR": "sn", "ru": "дн", "tr": "eh"}
 _STYLE = questionary.Style(
     [
         ("qmark", "fg:ansiblue bold"),
@@ -63,18 +66,38 @@ def _verdict(check: Callable[[str], object], answer: str) -> bool | str:
 
 
 def confirm(question: str, *, default: bool = False) -> bool:
-    return bool(ask(questionary.confirm, one_line(question, 400), default=default, auto_enter=False))
+    yes, no = tuple(_ANSWER_KEYS.get(language(), "yn"))
+    # questionary has no other way to be given these words.
+    vars(sys.modules["questionary.prompts.confirm"]).update(
+        YES=_("Yes"), NO=_("No"), YES_OR_NO=f"({yes.upper()}/{no})", NO_OR_YES=f"({yes}/{no.upper()})"
+    )
+    aliases = {key: meant for own, meant in ((yes, "y"), (no, "n")) if own != meant for key in (own, own.upper())}
+    return bool(ask(questionary.confirm, one_line(question, 400), default=default, auto_enter=False, aliases=aliases))
 
 
-def ask(kind: Callable[..., questionary.Question], *arguments: Any, **options: Any) -> Any:
+def _press(key: str, event: KeyPressEvent) -> None:
+    event.app.key_processor.feed(KeyPress(key), first=True)
+
+
+def ask(
+    kind: Callable[..., questionary.Question], *arguments: Any, aliases: Mapping[str, str] | None = None, **options: Any
+) -> Any:
+    if is_ascii() and kind in (questionary.select, questionary.checkbox):
+        options["pointer"] = ">"
+        vars(sys.modules["questionary.prompts.common"]).update(INDICATOR_SELECTED="[x]", INDICATOR_UNSELECTED="[ ]")
+    if kind is questionary.checkbox and language() != "en":
+        # The line that it leaves behind is English, whatever it is told.
+        options["erase_when_done"] = True
     question = kind(*arguments, style=_STYLE, output=create_output(sys.stderr), **options)
-    escape = KeyBindings()
+    keys = KeyBindings()
+    for key, meant in (aliases or {}).items():
+        keys.add(key)(partial(_press, meant))
 
-    @escape.add("escape", eager=True)
+    @keys.add("escape", eager=True)
     def leave(event: KeyPressEvent) -> None:
         event.app.exit(exception=KeyboardInterrupt, style="class:aborting")
 
     application = question.application
-    application.key_bindings = merge_key_bindings([application.key_bindings or KeyBindings(), escape])
+    application.key_bindings = merge_key_bindings([application.key_bindings or KeyBindings(), keys])
     application.ttimeoutlen = 0.05
     return question.unsafe_ask()

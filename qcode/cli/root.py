@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from qcode import __version__
-from qcode.cli import output
+from qcode.cli import localising, output
 from qcode.errors import QcodeError
 from qcode.text import _
 
@@ -99,7 +99,7 @@ class _Root(click.Group):
 @click.group(
     cls=_Root,
     invoke_without_command=True,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100, **localising.install()},
     help=_(
         """Coding agents in containers, as tabs in tmux.
 

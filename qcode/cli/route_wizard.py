@@ -9,7 +9,7 @@ from qcode.profiles import lifecycle
 from qcode.profiles.model import Profile
 from qcode.providers import catalogue, lineups, models
 from qcode.providers.catalogue import Provider
-from qcode.text import _, one_line
+from qcode.text import _, one_line, padded
 
 
 def ask(profile: Profile, console: Console) -> Profile:
@@ -74,7 +74,7 @@ def _options(chosen: Provider, current_model: str) -> list[tuple[str, tuple[str,
         options.append((one_line(label.format(name=name, models=" > ".join(ids)), 74), ("lineup", name.lower())))
     for model in models.described(chosen, sorted({*models.known(chosen.tag), current_model} - {""}, key=str.lower)):
         window = f"{tokens // 1000}k" if (tokens := model.window(chosen.kind)) else ""
-        label = f"{one_line(model.id, 56):32} {window:>5}  {provider_models.price_label(model)}"
+        label = f"{padded(one_line(model.id, 56), 32)} {window:>5}  {provider_models.price_label(model)}"
         options.append((label.rstrip(), ("model", model.id)))
     fetch = _("Fetch the model list from {tag}").format(tag=chosen.tag)
     return [*options, (_("Type a model's name..."), ("type", "")), (fetch, ("fetch", ""))]

@@ -7,7 +7,7 @@ from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.profiles import catalogue as profiles
 from qcode.skills import catalogue, health, proposals
-from qcode.text import _, one_line
+from qcode.text import _, ellipsis, one_line
 
 
 def show(*, json: bool) -> None:
@@ -61,7 +61,7 @@ def _row(name: str, skill: catalogue.Skill | None, names: list[str], copies: lis
 def _origin(row: dict[str, Any]) -> str:
     if not row["source"]:
         return _("yourself") if row["managed"] else ""
-    short = row["source"] if len(row["source"]) <= 24 else f"…{row['source'][-23:]}"
+    short = row["source"] if len(row["source"]) <= 24 else ellipsis() + row["source"][-23:]
     return one_line(f"{short} {(row['commit'] or '')[:7]}")
 
 

@@ -14,7 +14,7 @@ from qcode.skills import catalogue, reading
 from qcode.skills.catalogue import Skill
 from qcode.skills.finding import Candidate
 from qcode.skills.sources import EVERY
-from qcode.text import _, one_line
+from qcode.text import _, cells, one_line, padded
 
 
 def describe(candidate: Candidate) -> str:
@@ -25,7 +25,9 @@ def describe(candidate: Candidate) -> str:
         _("Commit"): f"{candidate.commit} {source.ref}".strip(),
         _("Allows"): header.allowed_tools,
     }
-    lines = [f"{candidate.name}: {header.description}", *(f"  {key:8} {text}" for key, text in facts.items() if text)]
+    width = max(8, *map(cells, facts))
+    lines = [f"{candidate.name}: {header.description}"]
+    lines += [f"  {padded(key, width)} {text}" for key, text in facts.items() if text]
     for path, file in candidate.files.items():
         lines.append(f"  {len(file.data):>8,} {path}" + (f"  ({marks})" if (marks := reading.marks(file)) else ""))
     left_out = _("Left out, as it is no file of the skill's own: {path}")
@@ -63,7 +65,7 @@ def review(
     output.result(describe(candidate))
     changes = reading.diff(old, candidate.files) if old else ""
     if before and before.commit:
-        output.result(f"  {_('Replaces'):8} {before.commit}")
+        output.result(f"  {padded(_('Replaces'), 8)} {before.commit}")
     # A fetched skill may be long. One that an agent wrote is shown unasked.
     if shown := changes or ("" if candidate.source.address else reading.whole(candidate.files)):
         output.result(f"\n{shown}\n")

@@ -8,7 +8,7 @@ from qcode.cli import questions
 from qcode.profiles import model, parts
 from qcode.profiles.model import Profile
 from qcode.profiles.systems import DEFAULT, SYSTEMS
-from qcode.text import _
+from qcode.text import _, padded
 
 
 def ask(profile: Profile) -> Profile:
@@ -32,7 +32,7 @@ def _label(harness: str, template: str) -> str:
         "custom": _("pick each part"),
     }
     size = "" if template == "custom" else _size(parts.megabytes(parts.chosen(harness, template)))
-    return f"{parts.TEMPLATES[template].title:19}{size:>8}  {summaries[template]}"
+    return f"{padded(parts.TEMPLATES[template].title, 19)}{size:>8}  {summaries[template]}"
 
 
 def _size(megabytes: int) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 from qcode.cli import questions
 from qcode.cli.console import Console
 from qcode.host import ready
-from qcode.text import _, one_line
+from qcode.text import _, one_line, padded
 from qcode.tmux import sessions
 from qcode.workspaces import catalogue, creation, folders
 from qcode.workspaces.catalogue import Workspace
@@ -28,7 +28,7 @@ def _options(console: Console, *, offer_here: bool) -> list[tuple[str, Callable[
     options: list[tuple[str, Callable[[], Workspace]]] = []
     for workspace_id, found in sorted(catalogue.listed().items(), key=lambda item: item[0] not in open_ids):
         if isinstance(found, Workspace):
-            label = f"{one_line(found.name, 40):24} {_('open') if workspace_id in open_ids else ''}"
+            label = f"{padded(one_line(found.name, 40), 24)} {_('open') if workspace_id in open_ids else ''}"
         else:
             label = f"{workspace_id:24} {_('broken')}"
         options.append((label.rstrip(), functools.partial(catalogue.load, workspace_id)))

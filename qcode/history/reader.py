@@ -9,11 +9,13 @@ from qcode.apps.pager import CLOSE, Page
 from qcode.harnesses import _items
 from qcode.harnesses._items import Item
 from qcode.history.reading import Transcript
+from qcode.store import preferences
 from qcode.text import _, one_line
 
 FOLLOW_SECONDS = 1
 _FOLD = "t"
-_PERSON, _TOOL, _FAILED = "1;38;5;110", "38;5;244", "38;5;203"
+_COLOURS = {"dark": ("38;5;110", "38;5;244", "38;5;203"), "light": ("38;5;25", "38;5;241", "38;5;160")}
+_PERSON, _TOOL, _FAILED = _COLOURS[preferences.current().theme]
 # Laying out Markdown takes a millisecond or more, so in a long conversation only the latest answers get it.
 _FORMATTED_ITEMS = 600
 
@@ -64,7 +66,8 @@ def _lines_of(turn: int, item: Item, width: int, unfolded: bool, formatted: bool
     if item.kind == "user":
         when = time.strftime("%Y-%m-%d %H:%M", time.localtime(item.time)) if item.time else ""
         heading = f"{_('Turn {number}').format(number=turn)}  {when}"
-        return ["", _painted(heading, _PERSON), *(_painted(line, "38;5;110") for line in pages.plain(item.text, width))]
+        said = (_painted(line, _PERSON) for line in pages.plain(item.text, width))
+        return ["", _painted(heading, f"1;{_PERSON}"), *said]
     if item.kind == "assistant":
         draw = pages.markdown if formatted and len(item.text) < pages.MAX_MARKDOWN_BYTES else pages.plain
         return ["", *draw(item.text, width)]

@@ -8,7 +8,7 @@ from typing import Any
 from qcode.errors import QcodeError
 from qcode.link import launcher
 from qcode.link.target import Target
-from qcode.text import _
+from qcode.text import _, is_for_machines
 
 _START_SECONDS = 20
 _ANSWER_SECONDS = 150
@@ -49,7 +49,8 @@ def _result(line: bytes) -> Any:
 
 
 def _exchange(operation: str, arguments: dict[str, Any]) -> bytes:
-    request = json.dumps({"operation": operation, "arguments": arguments, "build": launcher.build()})
+    caller = {"build": launcher.build(), "english": is_for_machines()}
+    request = json.dumps({"operation": operation, "arguments": arguments, **caller})
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_ANSWER_SECONDS)

@@ -15,7 +15,6 @@ from qcode.link.target import Target
 from qcode.network import addresses, allowlist, policy, refusals
 from qcode.network.allowlist import Destination, Rule
 from qcode.profiles import catalogue
-from qcode.text import _
 
 Socket = tuple[asyncio.StreamReader, asyncio.StreamWriter]
 
@@ -86,14 +85,14 @@ class Gate:
         rules = await self._rules(target)
         if rules is None:
             self._note(target, to, "mode", to.entry)
-            message = _(
+            message = (
                 'the network of profile "{name}" is not set to allowlist, so this proxy carries nothing.\n'
                 "To change that, run outside the container:  qcode profile edit {name} --network allowlist"
             )
             raise Refusal(403, message.format(name=target.profile))
         # Before any lookup, since a name can itself carry a secret out.
         if not any(rule.names(to) for rule in rules):
-            why = _('{to} is not on the allowlist of profile "{name}".').format(to=to, name=target.profile)
+            why = f'{to} is not on the allowlist of profile "{target.profile}".'
             raise self._refuse(target, to, "unlisted", to.entry, why)
         found = [to.host] if allowlist.is_address(to.host) else await resolve(to.host)
         if usable := [address for address in found if addresses.permitted(rules, to, address)]:
@@ -101,7 +100,7 @@ class Gate:
         kind = addresses.kind_of(found[0])
         local = kind in (addresses.PRIVATE, addresses.LOOPBACK)
         entry = allowlist.PRIVATE + to.entry if local else Destination(found[0].partition("%")[0], to.port).entry
-        why = _("{to} leads to a {kind} address, which the allowlist does not name.").format(to=to, kind=kind)
+        why = f"{to} leads to a {kind} address, which the allowlist does not name."
         raise self._refuse(target, to, kind, entry, why)
 
     async def _rules(self, target: Target) -> list[Rule] | None:
@@ -117,12 +116,12 @@ class Gate:
                 return await asyncio.to_thread(read)
         except QcodeError as error:
             log.warning("%s", error.message)
-            message = _("the allowlist cannot be read. To see why, run outside the container:  qcode net list {name}")
+            message = "the allowlist cannot be read. To see why, run outside the container:  qcode net list {name}"
             raise Refusal(403, message.format(name=target.profile)) from error
 
     def _refuse(self, target: Target, to: Destination, reason: str, entry: str, why: str) -> Refusal:
         self._note(target, to, reason, entry)
-        how = _("To allow it, run outside the container:  qcode net allow {name} {entry}")
+        how = "To allow it, run outside the container:  qcode net allow {name} {entry}"
         return Refusal(403, f"{why}\n" + how.format(name=target.profile, entry=f"'{entry}'" if "[" in entry else entry))
 
     def _note(self, target: Target, to: Destination, reason: str, entry: str) -> None:
@@ -167,12 +166,12 @@ async def _first_to_answer(checked: list[str], to: Destination) -> tuple[str, So
             async with asyncio.timeout(_CONNECT_SECONDS):
                 return address, await asyncio.open_connection(address, to.port, flags=socket.AI_NUMERICHOST)
         except OSError as error:
-            why = os.strerror(error.errno) if error.errno else _("no answer")
+            why = os.strerror(error.errno) if error.errno else "no answer"
     raise _unreachable(str(to), why)
 
 
 def _unreachable(where: str, why: str) -> Refusal:
-    message = _("{where} is allowed, but cannot be reached: {why}").format(where=where, why=why)
+    message = f"{where} is allowed, but cannot be reached: {why}"
     if any(name.lower() in ("http_proxy", "https_proxy", "all_proxy") for name in os.environ):
-        message += "\n" + _("qcode connects directly, and does not use the host's own proxy.")
+        message += "\nqcode connects directly, and does not use the host's own proxy."
     return Refusal(502, message)

@@ -13,7 +13,6 @@ from qcode.guest.streams import Stream, splice
 from qcode.network import allowlist
 from qcode.network.allowlist import Destination
 from qcode.network.gate import Refusal, Socket
-from qcode.text import _
 
 Connect = Callable[[Destination], contextlib.AbstractAsyncContextManager[Socket]]
 Headers = list[tuple[bytes, bytes]]
@@ -55,7 +54,7 @@ async def serve(stream: Stream, connect: Connect) -> None:
                 return
             client.http.start_next_cycle()
     except h11.RemoteProtocolError:
-        await _refuse(client, Refusal(400, _("this is an HTTP proxy, and that was not well-formed HTTP.")))
+        await _refuse(client, Refusal(400, "this is an HTTP proxy, and that was not well-formed HTTP."))
     except Refusal as refusal:
         await _refuse(client, refusal)
 
@@ -77,13 +76,13 @@ def _destination(authority: str, usual_port: int = 0) -> Destination:
     try:
         return allowlist.destination(authority, usual_port)
     except ValueError as error:
-        raise Refusal(400, _("the request names no plain host and port.")) from error
+        raise Refusal(400, "the request names no plain host and port.") from error
 
 
 async def _tunnel(client: _Peer, stream: Stream, request: h11.Request, connect: Connect) -> None:
     to = _destination(request.target.decode())
     if not isinstance(await client.receive(), h11.EndOfMessage):
-        raise Refusal(400, _("a CONNECT request has no body."))
+        raise Refusal(400, "a CONNECT request has no body.")
     async with connect(to) as (source, sink):
         await stream.write(b"HTTP/1.1 200 Connection established\r\n\r\n")
         sink.write(client.http.trailing_data[0])
@@ -92,7 +91,7 @@ async def _tunnel(client: _Peer, stream: Stream, request: h11.Request, connect: 
 
 async def _forward(client: _Peer, request: h11.Request, connect: Connect) -> None:
     if not (url := _URL.fullmatch(request.target.decode())):
-        raise Refusal(400, _("this proxy takes a whole http:// address, or CONNECT for anything else."))
+        raise Refusal(400, "this proxy takes a whole http:// address, or CONNECT for anything else.")
     to = _destination(url["authority"], 80)
     # The client's own Host could ask a listed server for another site that it holds.
     headers = [(b"Host", str(to).removesuffix(":80").encode()), *_passed_on(request), (b"Connection", b"close")]
@@ -134,7 +133,7 @@ async def _carry_answer(server: _Peer, client: _Peer, to: Destination) -> None:
             elif isinstance(event, h11.Data):
                 await client.send(event)
     except (OSError, h11.RemoteProtocolError) as error:
-        raise Refusal(502, _("{to} broke off, or does not speak HTTP.").format(to=to)) from error
+        raise Refusal(502, f"{to} broke off, or does not speak HTTP.") from error
     await client.send(h11.EndOfMessage())
 
 

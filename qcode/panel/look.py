@@ -2,7 +2,8 @@
 
 from rich.style import Style
 
-from qcode.store.settings import Settings
+from qcode.store import preferences
+from qcode.text import is_ascii
 
 PLAIN = Style()
 FAINT = Style(dim=True)
@@ -14,7 +15,8 @@ RESTING_CURSOR = Style(underline=True)
 DROP_TARGET = Style(reverse=True, underline=True)
 SELECTED = Style(color="magenta", bold=True)
 GOOD = Style(color="green")
-NOTICE = Style(color="yellow")
+# Yellow is the one colour that light terminals do not make readable.
+NOTICE = Style(color="color(130)" if preferences.current().theme == "light" else "yellow")
 BAD = Style(color="red")
 
 # Each in Unicode and in ASCII.
@@ -65,7 +67,7 @@ Input > .input--cursor { background: ansi_default; color: ansi_default; text-sty
 
 class Look:
     def __init__(self) -> None:
-        self._ascii = Settings().text("icons") == "ascii"
+        self._ascii = is_ascii()
 
     def icon(self, name: str) -> str:
         return _ICONS[name][self._ascii]

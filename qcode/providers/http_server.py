@@ -8,7 +8,6 @@ from collections.abc import Awaitable, Callable, Iterable
 import h11
 
 from qcode.guest.streams import Stream
-from qcode.text import _
 
 MAX_BODY_BYTES = 64 * 2**20
 
@@ -93,7 +92,7 @@ class Exchange:
 
 def _check_size(size: int) -> None:
     if size > MAX_BODY_BYTES:
-        raise Refusal(413, _("a request may hold at most {size} MB").format(size=MAX_BODY_BYTES >> 20))
+        raise Refusal(413, f"a request may hold at most {MAX_BODY_BYTES >> 20} MB")
 
 
 async def serve(stream: Stream, handle: Callable[[Exchange], Awaitable[None]]) -> None:

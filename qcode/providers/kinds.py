@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from qcode.text import _
+
 SHAPES = ("messages", "chat", "responses", "gemini")
 SHAPE_TITLES = dict(zip(SHAPES, ("Anthropic Messages", "OpenAI Chat", "OpenAI Responses", "Gemini"), strict=True))
 
@@ -60,7 +62,7 @@ KINDS = {
         endings=("/v1beta/openai", "/v1beta", "/v1"),
     ),
     "custom": Kind(
-        "Another server (llama.cpp, vLLM, a gateway)",
+        _("Another server (llama.cpp, vLLM, a gateway)"),
         (),
         _under("/v1") | {"gemini": "/v1beta"},
         needs_key=False,

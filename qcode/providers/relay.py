@@ -84,12 +84,12 @@ class Relay:
             async with asyncio.timeout(patience):
                 response = await self._client.send(requests.upstream(asked, route.provider, step.id, key), stream=True)
                 if response.is_redirect:
-                    raise Refusal(502, _('provider "{tag}" redirects elsewhere; correct its address').format(tag=tag))
+                    raise Refusal(502, f'provider "{tag}" redirects elsewhere; correct its address')
                 if not response.is_success:
                     return await answers.failure(response, key)
             await self._pass_on(target, asked, tag, step, response, key)
         except (httpx.HTTPError, TimeoutError) as error:
-            problem = _('provider "{tag}" does not answer: {words}').format(tag=tag, words=type(error).__name__)
+            problem = f'provider "{tag}" does not answer: {type(error).__name__}'
             return Failure(*Refusal(504 if isinstance(error, TimeoutError) else 502, problem).as_answer())
         finally:
             if response:
@@ -134,7 +134,7 @@ class Relay:
         path = profiles.locate(name)
         stamp, profile = _stamp(path), profiles.read(path)
         if profile.account != "provider":
-            raise Refusal(403, _('profile "{name}" does not use a provider').format(name=name))
+            raise Refusal(403, f'profile "{name}" does not use a provider')
         self._routes[name] = path, stamp, profile, routes.of(profile)
         return self._routes[name][2:]
 

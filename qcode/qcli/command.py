@@ -7,20 +7,41 @@ from pathlib import Path
 import qcode
 from qcode.errors import QcodeError, UsageError
 from qcode.qcli.screen import early_prompt
-from qcode.text import _, printable
+from qcode.text import _, printable, wrapped
+
+
+class _Formatter(argparse.HelpFormatter):
+    def _split_lines(self, text: str, width: int) -> list[str]:
+        return wrapped(text, width)
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        return "\n".join(indent + line for line in wrapped(text, width))
+
+
+def words_of_argparse() -> list[str]:
+    """Listed so that they get into the catalogues."""
+    return [
+        _("usage: "),
+        _("options"),
+        _("show this help message and exit"),
+        _("%(prog)s: error: %(message)s\n"),
+        _("unrecognized arguments: %s"),
+        _("expected one argument"),
+    ]
 
 
 def _arguments() -> argparse.Namespace:
+    vars(argparse)["_"] = _
     # Not click, whose import would double the time to the prompt.
     about = _("A small coding agent for the current folder. It asks before each edit and command.")
-    parser = argparse.ArgumentParser("qcli", description=about, allow_abbrev=False)
+    parser = argparse.ArgumentParser("qcli", description=about, allow_abbrev=False, formatter_class=_Formatter)
     add = parser.add_argument
     add("-p", "--prompt", help=_("Do this with no screen and print the answer; - reads standard input."))
     add("--allow-edits", action="store_true", help=_("With -p: make edits instead of declining them."))
     add("--allow-commands", action="store_true", help=_("With -p: run commands instead of declining them."))
     add("-c", "--continue", dest="go_on", action="store_true", help=_("With -p: go on with the folder's conversation."))
     add("--conversation", metavar="ID", help=_("Open or begin this conversation instead of the folder's."))
-    add("--version", action="version", version=f"qcli {qcode.__version__}")
+    add("--version", action="version", version=f"qcli {qcode.__version__}", help=_("Show the version and exit."))
     given = parser.parse_args()
     if given.prompt is None and (given.allow_edits or given.allow_commands):
         parser.error(_("--allow-edits and --allow-commands need -p; the chat always asks"))

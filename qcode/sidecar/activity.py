@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from qcode.errors import QcodeError
 from qcode.sidecar.alerts import Alerts
 from qcode.sidecar.events import Event
-from qcode.store import settings
+from qcode.store import preferences, settings
 from qcode.tmux import activity, appearance, layout, panes, watching
 from qcode.tmux.panes import Pane
 from qcode.tmux.watching import View
@@ -113,10 +113,10 @@ class Activity:
         watching.run([*self._time_tiles(view), *_answered_questions(view.tabs)])
         for workspace in {tab.workspace for tab in view.tabs if tab.background}:
             layout.keep_background_last([tab for tab in view.tabs if tab.workspace == workspace])
-        saved = settings.file().stat().st_mtime if settings.file().exists() else 0
+        saved = sum(file.stat().st_mtime for file in (settings.file(), preferences.shared_file()) if file.exists())
         before, self._settings_saved = self._settings_saved, saved
         if before not in (None, saved):
-            watching.run(appearance.marks())
+            appearance.refresh()
 
     def _time_tiles(self, view: View) -> Commands:
         tiles = [tab for tab in view.tabs if tab.pane in view.sharing]

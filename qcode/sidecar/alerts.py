@@ -10,7 +10,7 @@ import time
 from collections.abc import Mapping, Sequence
 
 from qcode.store.settings import Settings
-from qcode.text import _, one_line
+from qcode.text import _, for_person, one_line
 from qcode.tmux import watching
 from qcode.tmux.panes import Pane
 from qcode.workspaces import attention
@@ -51,6 +51,7 @@ class Alerts:
         task.add_done_callback(self._running.discard)
 
 
+@for_person()
 def _facts(tab: Pane, news: str) -> dict[str, str]:
     sentences = {
         attention.FINISHED: _("{workspace}: {name} has finished"),

@@ -9,7 +9,7 @@ from typing import Any
 
 from qcode.errors import QcodeError
 from qcode.link import launcher
-from qcode.text import _
+from qcode.text import _, for_machines
 
 Operation = Callable[..., Awaitable[Any]]
 
@@ -36,7 +36,8 @@ class Control:
                     # No answer makes the caller start its own, newer sidecar and ask again.
                     self.outdated.set()
                     return
-                sink.write(json.dumps(await self._answer(request)).encode() + b"\n")
+                with for_machines(bool(request.get("english"))):
+                    sink.write(json.dumps(await self._answer(request)).encode() + b"\n")
                 await sink.drain()
         finally:
             sink.close()

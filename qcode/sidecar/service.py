@@ -33,6 +33,7 @@ from qcode.sidecar.skills import Skills
 from qcode.sidecar.sweeper import sweep
 from qcode.sidecar.tools import Tools
 from qcode.store.settings import Settings
+from qcode.text import for_machines
 from qcode.tmux import events
 from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue, closing, tabs, usage
@@ -90,6 +91,11 @@ class Sidecar:
 
     async def run(self) -> None:
         """Returns when nothing has been open for a moment, or a newer qcode wants the place."""
+        # What is said here goes to agents and the log. Notices, alerts and answers to commands are told anew.
+        with for_machines():
+            await self._run()
+
+    async def _run(self) -> None:
         await self._control.listen()
         watching = asyncio.create_task(self._watch())
         outdated = asyncio.create_task(self._control.outdated.wait())
@@ -228,6 +234,11 @@ class Sidecar:
 
     async def _serve(self, target: Target, service: str, stream: Stream) -> None:
         """A container asks for something. Which link it came by says who is asking."""
+        # A link that was made for a command would otherwise go on in that command's language.
+        with for_machines():
+            await self._dispatch(target, service, stream)
+
+    async def _dispatch(self, target: Target, service: str, stream: Stream) -> None:
         if service == "relay" and target.profile:
             from qcode.providers import http_server
 

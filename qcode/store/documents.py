@@ -22,7 +22,8 @@ T = TypeVar("T", str, bool, int, float)
 class BrokenFile(QcodeError):
     def __init__(self, path: Path, problem: str, position: tuple[int, int] | None = None) -> None:
         place = _("{path}, line {0}, column {1}").format(*position, path=path) if position else str(path)
-        super().__init__(f"{place}: {problem}", _("Correct the file; qcode has left it as it is."))
+        message = _("{place}: {problem}").format(place=place, problem=problem)
+        super().__init__(message, _("Correct the file; qcode has left it as it is."))
 
 
 class Table:
@@ -90,7 +91,7 @@ class Table:
             table[self._spelling(table, last)] = value
 
     def error(self, key: str, problem: str) -> BrokenFile:
-        return BrokenFile(self.path, f"{key} {problem}", self._position(key))
+        return BrokenFile(self.path, _("{key} {problem}").format(key=key, problem=problem), self._position(key))
 
     def _list(self, key: str, kind: type, problem: str) -> list[Any]:
         items = self.raw(key)

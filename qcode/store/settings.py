@@ -4,10 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from qcode.errors import UsageError
-from qcode.store import documents, paths
+from qcode.store import documents, paths, preferences
+from qcode.store.preferences import AUTO, CHOICES
 from qcode.text import _
 
 ENGINES = ("podman", "docker")
+# Where code.conf lacks one of these, quvyta.conf is asked.
+_SHARED = (*CHOICES, "update-notice")
 
 Value = str | bool | int
 
@@ -45,7 +48,9 @@ SETTINGS = {
     "dictation.model": Setting("openai/whisper-base", _("A Whisper model: its name on Hugging Face, or a folder")),
     "dictation.language": Setting("", _("The language that you speak, such as en; empty to detect it")),
     "update-notice": Setting(True, _("Ask once a day whether the git address that qcode came from has a newer one")),
-    "icons": Setting("auto", _("Marks in the status line"), ("auto", "nerd", "unicode", "ascii")),
+    "language": Setting(AUTO, _("The language of qcode; auto follows the system"), CHOICES["language"]),
+    "theme": Setting(AUTO, _("Colours for a dark or a light terminal"), CHOICES["theme"]),
+    "icons": Setting(AUTO, _("Marks in Unicode or ASCII; auto follows the locale"), CHOICES["icons"]),
     "reduced-motion": Setting(False, _("A still mark for a tab that is working")),
     "notify.bell": Setting(True, _("Ring the terminal's bell when a tab out of sight finishes or needs you")),
     "notify.desktop": Setting(False, _("Show a desktop notification then")),
@@ -65,7 +70,7 @@ SETTINGS = {
 
 
 def file() -> Path:
-    return paths.config_dir() / "code.conf"
+    return preferences.own_file()
 
 
 class Settings:
@@ -76,6 +81,10 @@ class Settings:
 
     def value(self, key: str) -> Value:
         setting = _known(key)
+        if key in _SHARED and self._table.raw(key) is None:
+            return _unset(key)
+        if key in CHOICES:
+            return preferences.understood(key, self._table.raw(key)) or AUTO
         if setting.older_key and self._table.raw(key) is None:
             key = setting.older_key
         if isinstance(setting.default, int):
@@ -99,7 +108,16 @@ def qcode_folder() -> Path:
 def save(values: dict[str, Value]) -> None:
     with documents.edit(file()) as table:
         for key, value in values.items():
-            table.set(key, None if value == _known(key).default else value)
+            table.set(key, None if value == _unset(key) else value)
+    preferences.forget()
+
+
+def _unset(key: str) -> Value:
+    """What holds while code.conf says nothing."""
+    shared = preferences.stored(key, preferences.shared_file()) if key in _SHARED else None
+    if key in CHOICES:
+        return preferences.understood(key, shared) or AUTO
+    return shared if isinstance(shared, bool) else _known(key).default
 
 
 def parse(key: str, typed: str) -> Value:
@@ -114,6 +132,8 @@ def parse(key: str, typed: str) -> Value:
             return int(word)
         expected = _("a whole number")
     elif setting.choices:
+        if key in CHOICES and (choice := preferences.understood(key, word)):
+            return choice
         if word in setting.choices:
             return word
         expected = _("one of: {choices}").format(choices=", ".join(filter(None, setting.choices)))

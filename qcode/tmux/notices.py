@@ -2,15 +2,17 @@
 
 import time
 
+from qcode.text import for_person, retold
 from qcode.tmux import appearance, server
 
 SECONDS = 10
 _WIDTH = 160
 
 
+@for_person()
 def show(workspace: str, text: str, *, seconds: int = SECONDS) -> None:
     """Does nothing in a workspace that is not open."""
-    options = {"@notice": appearance.label(text, _WIDTH), "@notice_until": str(round(time.time()) + seconds)}
+    options = {"@notice": appearance.label(retold(text), _WIDTH), "@notice_until": str(round(time.time()) + seconds)}
     try:
         server.run(*(["set-option", "-t", server.session(workspace), *option] for option in options.items()))
     except server.TmuxError:

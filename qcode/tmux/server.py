@@ -16,6 +16,7 @@ _KEPT_VARIABLES = (
     *("NO_COLOR", "DISPLAY", "WAYLAND_DISPLAY", "DBUS_SESSION_BUS_ADDRESS", "SSL_CERT_FILE", "SSL_CERT_DIR"),
     *("DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "DOCKER_CERT_PATH", "DOCKER_TLS_VERIFY"),
     *("CONTAINER_HOST", "CONTAINER_CONNECTION", "STORAGE_DRIVER", "QCODE_ENGINE", "GNUPGHOME"),
+    *("QCODE_LANGUAGE", "QCODE_THEME", "QCODE_ICONS", "COLORFGBG"),
     *("HF_HOME", "HF_HUB_CACHE", "HF_ENDPOINT"),
 )
 _KEPT_PREFIXES = ("LC_", "XDG_", "CONTAINERS_", "TERMINFO")
@@ -71,7 +72,9 @@ def run(*commands: Sequence[str], stdin: str = "") -> str:
     except FileNotFoundError as error:
         raise TmuxError("no server running, and tmux is not installed") from error
     except subprocess.TimeoutExpired as error:
-        raise TmuxError("no answer in 30 seconds") from error
+        from qcode.text import _
+
+        raise TmuxError(_("no answer in 30 seconds")) from error
     if done.returncode:
         raise TmuxError(done.stderr.strip() or done.stdout.strip())
     return done.stdout

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from qcode.text import _
+from qcode.text import _, for_person
 from qcode.tmux import panes, server
 from qcode.tmux.panes import Pane
 from qcode.tmux.windows import Program
@@ -11,6 +11,7 @@ from qcode.tmux.windows import Program
 _PLACEHOLDER = r'printf %s "$1"; read -r line; printf "\033[H\033[J"; exec "$QCODE_PYTHON" -P -m qcode wake'
 
 
+@for_person()
 def placeholder(facts: Mapping[str, str], *, held: bool) -> Program:
     """A held one can be selected without waking, until it is released."""
     command = ["sh", "-c", _PLACEHOLDER, "qcode-asleep", _("This tab starts when it is first shown.")]

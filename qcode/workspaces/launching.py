@@ -13,6 +13,7 @@ from qcode.images import host_access
 from qcode.link import client
 from qcode.profiles import model
 from qcode.reporting import Reporter
+from qcode.store import preferences
 from qcode.text import _, one_line
 from qcode.tmux.windows import Program
 from qcode.workspaces.catalogue import MAX_WORKTREES, Workspace
@@ -77,6 +78,9 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
         return programs.for_tab(programs.File(place, file, variables), facts)
     worktree = facts.get("worktree", "")
     enter = _entering(place.workspace, worktree) if worktree else []
+    # Not for other harnesses: without colours, their placeholders would look like something typed.
+    if not place.profile or place.profile.harness == "qcli":
+        variables |= preferences.for_container()
     if not place.profile:
         return Program(host_command(place, enter + _SHELL, variables, terminal=True), facts, _SHELL_TITLES, stays=False)
     harness = harnesses.get(place.profile.harness)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from prompt_toolkit.utils import get_cwidth
 
 from qcode.qcli.screen import look
-from qcode.text import printable
+from qcode.text import is_ascii, printable
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -85,7 +85,7 @@ def _formatted(text: str, width: int) -> list[Line]:
 
     console = Console(width=max(width - 2, 2), force_terminal=True)
     options = console.options.copy()
-    options.encoding = "ascii" if look.is_ascii() else "utf-8"
+    options.encoding = "ascii" if is_ascii() else "utf-8"
     # Models write <T> and <div> meaning just that, and as HTML they would vanish.
     page = Markdown("", code_theme="ansi_dark", hyperlinks=False)
     page.parsed = _parser().parse(text)
@@ -115,5 +115,5 @@ def _style(style: "Style | None") -> str:
     words = [name for name in ("bold", "dim", "italic", "underline", "strike") if getattr(style, name)]
     # Neither black nor white, one of which is the background.
     if style.color and (number := style.color.number) is not None and 0 < number % 8 < 7:
-        words.append(f"ansi{_COLOURS[number % 8]}")
+        words.append(look.NOTICE if (name := _COLOURS[number % 8]) == "yellow" else f"ansi{name}")
     return " ".join(words)

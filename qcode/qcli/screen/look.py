@@ -1,25 +1,20 @@
 """The chat's colours and marks. The colours are the terminal's own, so light and dark themes both work."""
 
-from functools import cache
-
-from qcode.store.settings import Settings
+from qcode.store import preferences
+from qcode.text import is_ascii
 
 FAINT = "dim"
 STRONG = "bold"
 OWN = "bold ansiblue"
 GOOD = "ansigreen"
 BAD = "ansired"
-NOTICE = "ansiyellow"
+# Yellow is the one colour that light terminals do not make readable.
+NOTICE = "#af5f00" if preferences.current().theme == "light" else "ansiyellow"
 HUNK = "ansicyan"
 ESCAPE = "reverse ansired"
 
 # Each in Unicode and in ASCII.
 _MARKS = {"prompt": "❯>", "rule": "─-", "call": "●*", "result": "└`", "card": "┃|", "wrapped": "┆:", "dot": "·-"}
-
-
-@cache
-def is_ascii() -> bool:
-    return Settings().text("icons") == "ascii"
 
 
 def mark(name: str) -> str:
