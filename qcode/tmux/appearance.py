@@ -109,7 +109,9 @@ def _options() -> list[list[str]]:
         "popup-border-lines": "simple" if is_ascii() else "rounded",
         "pane-border-lines": "simple" if is_ascii() else "single",
     }
-    return [*(["set-option", "-g", name, value] for name, value in options.items()), *_marks()]
+    # tmux before 3.4 lacks this option, which -q passes over.
+    menus = ["set-option", "-gq", "menu-border-lines", options["pane-border-lines"]]
+    return [*(["set-option", "-g", name, value] for name, value in options.items()), menus, *_marks()]
 
 
 def personalisation() -> list[list[str]]:

@@ -11,7 +11,8 @@ from tests.support.waiting import until
 
 @pytest.fixture
 def terminal(qcode):
-    with Terminal(qcode, "open", "proj", "--shell", variables={"TERM": "xterm-kitty", "LC_ALL": "C"}) as shown:
+    variables = {"TERM": "xterm-kitty", "LC_ALL": "C", "QCODE_ICONS": "unicode"}
+    with Terminal(qcode, "open", "proj", "--shell", variables=variables) as shown:
         shown.shows("/workspace")
         yield shown
 
