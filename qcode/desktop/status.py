@@ -98,7 +98,7 @@ class Status:
             return
         carried = _("Port {port} leads to the window until you have signed in, for ten minutes at most.")
         # In full, for a machine on which no browser starts by itself.
-        self._remark, self._page = f"{carried.format(port=port) if port else ''}\n{self._page[:1000]}".strip(), ""
+        self._remark, self._page = f"{carried.format(port=port) if port else ''}\n{self._page}".strip(), ""
 
     async def _watch_pages(self) -> None:
         """A page waits for a key: an agent could otherwise use the browser to get past its network's limits."""

@@ -85,6 +85,8 @@ def for_harness(engine: Engine, harness_id: str, preferred: tuple[str, ...], rep
                 _("{harness} has no sign-in of its own").format(harness=harness.title),
                 _("Add a provider with `qcode provider add`, then:  qcode profile new"),
             )
+        for caution in cautions(profile):
+            reporter.note(caution)
         save(engine, profile, reporter)
         return profile
 

@@ -3,6 +3,7 @@
 import http.client
 import json
 import os
+import signal
 
 import pytest
 
@@ -40,6 +41,9 @@ def test_a_window_from_download_to_close(install, model):
     def inside(script):
         return qcode.engine("exec", tab.container, "sh", "-c", script)
 
+    def events():
+        return [line.split()[0] for line in inside("cat ~/log").splitlines()]
+
     def holds_login(refresh):
         (kept := qcode.root / "copy").mkdir(exist_ok=True)
         qcode.engine("cp", f"{tab.container}:/home/qcode/.config", kept)
@@ -63,7 +67,8 @@ def test_a_window_from_download_to_close(install, model):
         inside("python3 -c 'import os; os.unshare(os.CLONE_NEWUSER); os.chroot(\"/tmp\")'")
         tab("window", "raise")
         assert inside("cat ~/log") == "opened --ozone-platform=wayland /workspace\nraised\n"
-        assert "window of its own" in qcode("tab", "send", "proj", tab.id, "c", status=1).stderr
+        for typing in (("tab", "send", "proj", tab.id, "c"), ("run", "proj", "--profile", "ide", "Hello")):
+            assert "window of its own" in qcode(*typing, status=1).stderr
 
         sender = qcode.stand_in_tab("proj", qcode.offline_profile("qcli", model))
         sender.call("send_message", to=tab.id, text="The build is green.")
@@ -87,7 +92,14 @@ def test_a_window_from_download_to_close(install, model):
             come_back(port, "late")
 
         tab("window", "open")
+        # A crash leaves the container and its window, and nobody to close them.
+        os.killpg(os.getpgid(qcode.sidecar()), signal.SIGKILL)
+        qcode.tmux("kill-server")
+        tab = qcode.new_tab("proj", "ide")
+        until(lambda: events()[-4:] == ["closed", "opened", "closed", "opened"], explain=events)
+        until(screen.shows_window)
         (work / "slow").touch()
+        qcode("config", "set", "containers.on-close", "keep")
         tab("close")
         assert not screen.shows_window()
-        assert [line.split()[0] for line in inside("cat ~/log").splitlines()[-2:]] == ["opened", "closed"]
+        assert events()[-1] == "closed"
