@@ -23,7 +23,7 @@ def come_back(port, code):
 
 
 def test_a_window_from_download_to_close(install, model):
-    qcode = install("qcli")
+    qcode = install("pi")
     work, pages = qcode.project(), qcode.write("pages", "")
     browser = qcode.write("bin/xdg-open", f'#!/bin/sh\necho "$1" >> {pages}\n')
     browser.chmod(0o755)
@@ -70,7 +70,7 @@ def test_a_window_from_download_to_close(install, model):
         for typing in (("tab", "send", "proj", tab.id, "c"), ("run", "proj", "--profile", "ide", "Hello")):
             assert "window of its own" in qcode(*typing, status=1).stderr
 
-        sender = qcode.stand_in_tab("proj", qcode.offline_profile("qcli", model))
+        sender = qcode.stand_in_tab("proj", qcode.offline_profile("pi", model))
         sender.call("send_message", to=tab.id, text="The build is green.")
         until(lambda: "sendPromptToAgentPanel [qcode] Messages" in inside("cat ~/log"))
         assert "The build is green." in tab.call("check_inbox")
