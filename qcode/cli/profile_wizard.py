@@ -1,5 +1,6 @@
 """Making or changing a profile by answering questions."""
 
+import textwrap
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -44,10 +45,12 @@ def ask(
     profile: Profile, console: Console, *, is_new: bool, adjust: Callable[[Profile], Profile] = lambda profile: profile
 ) -> Profile:
     """The profile's values are the answers offered first. `adjust` changes them once the harness is known."""
-    titles = [(harnesses.get(harness_id).title, harness_id) for harness_id in harnesses.ids()]
+    # Those with a window come last, so that Enter alone starts no large download.
+    offered = sorted(map(harnesses.get, harnesses.ids()), key=lambda harness: harness.has_window)
+    titles = [(harness.title, harness.id) for harness in offered]
     profile = with_harness(profile, questions.choose(_("Harness"), titles, profile.harness))
     if warning := untried(profile):
-        console.note(warning)
+        console.note(textwrap.fill(warning, 79, break_on_hyphens=False))
     profile = template_wizard.ask(adjust(profile))
     # No later question could correct what a flag has set wrongly.
     usual = replace(profile, name=profile.harness, account=harnesses.get(profile.harness).accounts[0])
