@@ -143,7 +143,7 @@ def restore(ws: str, backup_id: str, path: str, assets: bool, profile: str | Non
 @backup.command(help=_("Thin old backups: keep one a day for 30 days, and one a week before that. Ids change."))
 @parameters.workspace
 @click.option(
-    "--whole-days", metavar="N", type=click.IntRange(0), default=2, help=_("Keep all of the last N; 2 at first.")
+    "--whole-days", metavar="N", type=click.IntRange(0), default=2, help=_("Keep all of the last N days; 2 by default.")
 )
 @click.option("--keep", metavar="N", type=click.IntRange(1), help=_("Keep just the newest N instead."))
 @click.option("--dry-run", is_flag=True, help=_("Only say how many would go."))

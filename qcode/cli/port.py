@@ -36,7 +36,7 @@ def port(ctx: click.Context) -> None:
 @parameters.workspace
 @click.argument("number", metavar="PORT", type=_PORT)
 @parameters.profile
-@click.option("--host-port", metavar="PORT", type=_PORT, help=_("The port on this machine; the same one at first."))
+@click.option("--host-port", metavar="PORT", type=_PORT, help=_("The port on this machine; the same one by default."))
 @parameters.yes
 @parameters.json
 def add(ws: str, number: int, profile: str | None, host_port: int | None, yes: bool, json: bool) -> None:

@@ -28,7 +28,13 @@ _USUAL_GROUPS = ("day", "workspace", "profile", "model")
 @click.argument("ws", required=False, shell_complete=parameters.workspaces)
 @parameters.profile
 @click.option("--by", type=parameters.Word(ledger.GROUPS), multiple=True, help=_("What a row is. May be repeated."))
-@click.option("--days", type=click.IntRange(1, 36500), metavar="N", default=30, help=_("Today and back; 30 at first."))
+@click.option(
+    "--days",
+    type=click.IntRange(1, 36500),
+    metavar="N",
+    default=30,
+    help=_("How many days, up to today; 30 by default."),
+)
 @parameters.json
 def usage(ws: str | None, profile: str | None, by: tuple[str, ...], days: int, json: bool) -> None:
     by = tuple(dict.fromkeys(by)) or _USUAL_GROUPS

@@ -54,7 +54,7 @@ def new(name: str | None, copy: Path | None, use: Path | None, git: str | None, 
 @workspace.command("list", help=_("List the workspaces, broken ones included."))
 @parameters.json
 def list_(json: bool) -> None:
-    columns = {"id": _("ID"), "name": _("Name"), "open": _("Open"), "folder": _("Folder")}
+    columns = {"id": _("ID"), "name": _("Name"), "open": _("Open now"), "folder": _("Folder")}
     output.rows(views.workspaces(), columns, json=json, when_empty=_("No workspaces yet:  qcode workspace new NAME"))
 
 

@@ -123,12 +123,9 @@ def test_a_changed_setting_reaches_an_open_workspace_and_new_tabs(qcode):
         terminal.shows("is tr light ascii")
 
 
-def test_no_color_leaves_the_status_line_popups_and_panel_without_colour(qcode):
+def test_no_color_leaves_the_prompt_status_line_popups_and_panel_without_colour(qcode):
     with Terminal(qcode, "open", "proj", "--shell", variables={"NO_COLOR": "1"}) as terminal:
         terminal.shows("/workspace")
-        # The shell's own prompt is coloured.
-        terminal.type("PS1=; clear\r")
-        terminal.hides("/workspace")
         for key, words in (("M-b", "Containers"), ("F1", "Command palette")):
             terminal.press(key)
             terminal.shows(words)
