@@ -32,6 +32,7 @@ from qcode.sidecar.saving import Saving
 from qcode.sidecar.skills import Skills
 from qcode.sidecar.sweeper import sweep
 from qcode.sidecar.tools import Tools
+from qcode.store import preferences
 from qcode.store.settings import Settings
 from qcode.text import for_machines
 from qcode.tmux import events
@@ -216,6 +217,8 @@ class Sidecar:
         kind = engine or Settings().text("engine.kind")
         if Target(kind, workspace, None) not in self._wanted_links():
             return None
+        # The command before this one may have changed the language.
+        preferences.forget()
         place = Place(Engine.saved(kind), catalogue.load(workspace), None)
         return tabs.describe(await asyncio.to_thread(tabs.new, place, Reporter()))
 

@@ -131,6 +131,11 @@ def shows_prompt(tab: Pane, harness: Harness) -> bool:
     return bool(re.search(harness.prompt, read(tab)))
 
 
+def _shows_dialog(tab: Pane) -> bool:
+    # An empty screen is a harness that is starting again, however long it takes.
+    return tab.quiet_seconds >= _DIALOG_SECONDS and bool(read(tab))
+
+
 def takes_a_prompt(tab: Pane, styled_screen: str) -> bool:
     """Whether the harness's prompt box is there, and so no question in its place."""
     try:
@@ -154,9 +159,7 @@ def _once_ready(tab: Pane, harness: Harness | None) -> Pane:
             )
         if tab.asleep:
             sleeping.wake(tab)
-        elif tab.state != "starting" and (
-            not harness or tab.quiet_seconds >= _DIALOG_SECONDS or shows_prompt(tab, harness)
-        ):
+        elif tab.state != "starting" and (not harness or _shows_dialog(tab) or shows_prompt(tab, harness)):
             return tab
         time.sleep(_POLL_SECONDS)
         tab = _now(tab)

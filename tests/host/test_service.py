@@ -120,7 +120,7 @@ def test_the_reaper_applies_the_close_setting_only_when_both_have_died(qcode, on
     with qcode.person.start(sys.executable, "-P", "-m", "qcode.host.reaper", variables=qcode.variables) as process:
         try:
             os.killpg(os.getpgid(qcode.sidecar()), signal.SIGKILL)
-            until(lambda: "qcode-gone" in qcode.person.run("ps", "-oargs", "--ppid", process.pid, status=None).stdout)
+            until(lambda: qcode.person.run("pgrep", "-f", "qcode-gone", "-P", process.pid, status=None).stdout)
             assert "sleep 4321" in str(tab.processes())
             os.kill(tmux, signal.SIGKILL)
             assert process.wait(60) == 0

@@ -126,6 +126,8 @@ def test_backups_apps_and_containers(qcode):
     with Terminal(qcode, "open", "proj", "--shell") as terminal:
         terminal.shows("/workspace")
         terminal.press("M-b")
+        # The rows above the containers move when those have been read.
+        terminal.shows("shell and apps running")
         click(terminal, "Last backup: never")
         click(terminal, "Back up now")
         terminal.shows("Last backup: just now")

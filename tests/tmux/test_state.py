@@ -4,12 +4,13 @@ import time
 
 import pytest
 
+from qcode import harnesses
 from qcode.errors import QcodeError
 from qcode.reporting import Reporter
 from qcode.store import paths
 from qcode.tmux import activity, panes, server, watching, windows
 from qcode.tmux.sessions import Session
-from qcode.workspaces import arranging, attention, saved_tabs, tabs
+from qcode.workspaces import arranging, attention, saved_tabs, tabs, typing_in
 from tests.support.waiting import until
 
 TITLES = {"busy": "^busy", "idle": "^ready", "waiting": "^asking"}
@@ -140,3 +141,16 @@ def test_an_idle_hook_is_dropped_when_the_output_never_stops(four):
     course.news(restless, 100)
     assert not course.outlived_its_hook(restless, 103)
     assert course.outlived_its_hook(restless, 107)
+
+
+def test_a_still_screen_is_taken_for_a_dialog_only_when_something_is_on_it(four, monkeypatch):
+    monkeypatch.setattr(typing_in, "harness_of", lambda tab: harnesses.get("opencode"))
+    monkeypatch.setattr(typing_in, "_DIALOG_SECONDS", 0)
+    monkeypatch.setattr(typing_in, "_START_SECONDS", 0.3)
+    server.run(*activity.hook_said(four[0].pane, "idle"))
+    until(lambda: "hello" in panes.capture(four[0]))
+    typing_in.insert(tab(1), "yes")
+    until(lambda: "yes" in panes.capture(four[0]))
+    server.run(["send-keys", "-R", "-t", four[0].pane])
+    with pytest.raises(QcodeError, match="no prompt"):
+        typing_in.insert(tab(1), "would be lost")
