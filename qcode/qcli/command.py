@@ -30,7 +30,7 @@ def words_of_argparse() -> list[str]:
     ]
 
 
-def _arguments() -> argparse.Namespace:
+def argument_parser() -> argparse.ArgumentParser:
     vars(argparse)["_"] = _
     # Not click, whose import would double the time to the prompt.
     about = _("A small coding agent for the current folder. It asks before each edit and command.")
@@ -42,6 +42,11 @@ def _arguments() -> argparse.Namespace:
     add("-c", "--continue", dest="go_on", action="store_true", help=_("With -p: go on with the folder's conversation."))
     add("--conversation", metavar="ID", help=_("Open or begin this conversation instead of the folder's."))
     add("--version", action="version", version=f"qcli {qcode.__version__}", help=_("Show the version and exit."))
+    return parser
+
+
+def _arguments() -> argparse.Namespace:
+    parser = argument_parser()
     given = parser.parse_args()
     if given.prompt is None and (given.allow_edits or given.allow_commands):
         parser.error(_("--allow-edits and --allow-commands need -p; the chat always asks"))
