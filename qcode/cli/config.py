@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import groups, output, parameters
 from qcode.store import preferences, settings
 from qcode.text import _
 
@@ -13,11 +13,7 @@ def _value(current: settings.Settings, key: str) -> settings.Value:
     return str(settings.qcode_folder()) if key == "folder.path" else current.value(key)
 
 
-@click.group(invoke_without_command=True, help=_("Read and change settings."))
-@click.pass_context
-def config(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+config = groups.with_default("config", "list", help=_("Read and change settings."))
 
 
 @config.command(help=_("Print a setting."))

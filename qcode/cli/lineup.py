@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import groups, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.profiles import catalogue as profiles
@@ -11,12 +11,7 @@ from qcode.providers import catalogue, cautions, lineups, models
 from qcode.providers.routes import Route
 from qcode.text import _
 
-
-@click.group(invoke_without_command=True, help=_("Lineups: a provider's models in the order that they are asked."))
-@click.pass_context
-def lineup(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+lineup = groups.with_default("lineup", "list", help=_("Lineups: a provider's models in the order that they are asked."))
 
 
 @lineup.command(

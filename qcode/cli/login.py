@@ -11,6 +11,7 @@ from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
 from qcode.profiles import catalogue
 from qcode.profiles.model import Profile
+from qcode.providers.catalogue import MAX_KEY_LENGTH
 from qcode.text import _
 
 
@@ -47,7 +48,7 @@ def login(name: str, key_stdin: bool, service: str, ws: str | None, browser: boo
         grants = accounts.held_in(places.place(ws, name, console), console)
     elif profile.account == "api-key":
         service = service or _ask_service(profile, console, piped=key_stdin)
-        key = parameters.standard_input(2 * accounts.MAX_KEY_LENGTH) if key_stdin else _ask_key(console)
+        key = parameters.standard_input(2 * MAX_KEY_LENGTH) if key_stdin else _ask_key(console)
         grants = accounts.for_key(profile, key, service)
     elif not key_stdin and (steps := harness.sign_in(service, browser=browser)):
         grants = flow.run(ready.engine(console), profile, steps, console, browser=browser)

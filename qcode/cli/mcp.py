@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from qcode.cli import mcp_add, mcp_notes, output, parameters
+from qcode.cli import groups, mcp_add, mcp_notes, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.mcp_servers import catalogue, vault
@@ -16,11 +16,7 @@ _name = click.argument("name", shell_complete=parameters.completer(lambda ctx: [
 _OWN = Server(catalogue.OWN)
 
 
-@click.group(invoke_without_command=True, help=_("Give agents MCP servers of your own."))
-@click.pass_context
-def mcp(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+mcp = groups.with_default("mcp", "list", help=_("Give agents MCP servers of your own."))
 
 
 mcp.add_command(mcp_add.add)

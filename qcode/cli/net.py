@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from qcode import harnesses
-from qcode.cli import output, parameters
+from qcode.cli import groups, output, parameters
 from qcode.engine.client import chosen_kind
 from qcode.link import client
 from qcode.network import allowlist, policy, refusals
@@ -21,11 +21,7 @@ _profile = click.argument("name", metavar="PROFILE", shell_complete=parameters.p
 _entries = click.argument("entries", metavar="ENTRY...", nargs=-1, required=True)
 
 
-@click.group(invoke_without_command=True, help=_("Allowlists: what profiles may reach, and what was refused."))
-@click.pass_context
-def net(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+net = groups.with_default("net", "list", help=_("Allowlists: what profiles may reach, and what was refused."))
 
 
 @net.command(

@@ -1,4 +1,4 @@
-"""From names on the command line to a place where something can run."""
+"""From names on the command line to a tab, or to a place where something can run."""
 
 from qcode.engine.client import Engine
 from qcode.host import ready
@@ -13,6 +13,12 @@ def place(ws: str, profile: str | None, reporter: Reporter) -> Place:
     # Names first: a mistyped one should not have to wait for set-up.
     workspace, chosen = catalogue.load(ws), profiles.load(profile) if profile else None
     return Place(ready.engine(reporter), workspace, chosen)
+
+
+def tab(ws: str, tab_id: str) -> Pane:
+    from qcode.workspaces import tabs
+
+    return tabs.find(catalogue.locate(ws).name, tab_id)
 
 
 def place_of(tab: Pane) -> Place:

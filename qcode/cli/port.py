@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import groups, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.link import client
@@ -16,11 +16,7 @@ from qcode.workspaces import catalogue, usage
 _PORT = click.IntRange(1, 65535)
 
 
-@click.group(invoke_without_command=True, help=_("Show servers from inside containers on this machine's 127.0.0.1."))
-@click.pass_context
-def port(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+port = groups.with_default("port", "list", help=_("Show servers from inside containers on this machine's 127.0.0.1."))
 
 
 @port.command(

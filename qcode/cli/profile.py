@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from qcode import harnesses
-from qcode.cli import image_flags, login, output, parameters
+from qcode.cli import groups, image_flags, login, output, parameters
 from qcode.cli.console import Console
 from qcode.engine.client import Engine, chosen_kind
 from qcode.errors import QcodeError, UsageError
@@ -136,11 +136,7 @@ def _lacks(name: str, missing: Sequence[str]) -> str:
     return _("{name} lacks {parts}. Try again:  qcode profile build {name}").format(name=name, parts=", ".join(missing))
 
 
-@click.group(invoke_without_command=True, help=_("Profiles: a harness with its account and permissions."))
-@click.pass_context
-def profile(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+profile = groups.with_default("profile", "list", help=_("Profiles: a harness with its account and permissions."))
 
 
 for _command in login.COMMANDS:

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from qcode.cli import output, parameters, provider_models
+from qcode.cli import groups, output, parameters, provider_models
 from qcode.cli.console import Console
 from qcode.errors import UsageError
 from qcode.profiles import catalogue as profiles
@@ -21,11 +21,9 @@ def _key_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return piped(fetched(command))
 
 
-@click.group(invoke_without_command=True, help=_("Model providers of your own. Their keys never enter a container."))
-@click.pass_context
-def provider(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+provider = groups.with_default(
+    "provider", "list", help=_("Model providers of your own. Their keys never enter a container.")
+)
 
 
 for _command in provider_models.COMMANDS:

@@ -16,7 +16,7 @@ def ask(profile: Profile, console: Console) -> Profile:
     chosen = _ask_provider(profile, console)
     if profile.provider and chosen.tag.lower() != profile.provider.lower():
         profile = replace(profile, model="", lineup="")
-    profile = _ask_model(replace(profile, account="provider", provider=chosen.tag), chosen, console)
+    profile = _ask_model(replace(profile, account="provider", provider=chosen.tag), chosen)
 
     def with_budget(text: str) -> Profile:
         amount = "" if text == "0" else text
@@ -52,7 +52,7 @@ def _ask_provider(profile: Profile, console: Console) -> Provider:
             return chosen
 
 
-def _ask_model(profile: Profile, chosen: Provider, console: Console) -> Profile:
+def _ask_model(profile: Profile, chosen: Provider) -> Profile:
     current = ("lineup", profile.lineup.lower()) if profile.lineup else ("model", profile.model)
     while True:
         way, name = questions.choose(_("Lineup or model"), _options(chosen, profile.model), current, search=True)

@@ -2,20 +2,14 @@
 
 import dataclasses
 
-import click
-
-from qcode.cli import output, parameters
+from qcode.cli import groups, output, parameters
 from qcode.text import _
 
-
-@click.group(
-    invoke_without_command=True,
+service = groups.with_default(
+    "service",
+    "status",
     help=_("Close workspaces even after a crash has taken both tmux and qcode's background process."),
 )
-@click.pass_context
-def service(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(status)
 
 
 @service.command(help=_("Install the service for your user, with systemd or launchd."))

@@ -10,13 +10,8 @@ from qcode.desktop import tab as status_tab
 from qcode.errors import QcodeError, UsageError
 from qcode.text import _
 from qcode.tmux import panes, sleeping
-from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue, conversations, tabs, typing_in
 from qcode.workspaces.containers import Place
-
-
-def _find(ws: str, tab_id: str) -> Pane:
-    return tabs.find(catalogue.locate(ws).name, tab_id)
 
 
 def _checkout(place: Place, branch: str | None, existing: str | None, console: Console) -> AbstractContextManager[str]:
@@ -119,7 +114,7 @@ def list_(ws: str, json: bool) -> None:
 @parameters.tab
 @parameters.yes
 def close(ws: str, tab_id: str, yes: bool) -> None:
-    tabs.close(_find(ws, tab_id))
+    tabs.close(places.tab(ws, tab_id))
 
 
 @tab.command(help=_("Rename a tab."))
@@ -127,7 +122,7 @@ def close(ws: str, tab_id: str, yes: bool) -> None:
 @parameters.tab
 @click.argument("name")
 def rename(ws: str, tab_id: str, name: str) -> None:
-    tabs.rename(_find(ws, tab_id), name)
+    tabs.rename(places.tab(ws, tab_id), name)
 
 
 @tab.command(help=_("Move a tab one place."))
@@ -135,21 +130,21 @@ def rename(ws: str, tab_id: str, name: str) -> None:
 @parameters.tab
 @click.argument("direction", type=parameters.Word(["left", "right"]))
 def move(ws: str, tab_id: str, direction: str) -> None:
-    tabs.move(_find(ws, tab_id), -1 if direction == "left" else 1)
+    tabs.move(places.tab(ws, tab_id), -1 if direction == "left" else 1)
 
 
 @tab.command(help=_("Show a tab."))
 @parameters.workspace
 @parameters.tab
 def select(ws: str, tab_id: str) -> None:
-    panes.select(_find(ws, tab_id))
+    panes.select(places.tab(ws, tab_id))
 
 
 @tab.command(help=_("End what a tab runs and start it again, on the same conversation."))
 @parameters.workspace
 @parameters.tab
 def restart(ws: str, tab_id: str) -> None:
-    found = _find(ws, tab_id)
+    found = places.tab(ws, tab_id)
     tabs.restart(places.place_of(found), found, Console())
 
 
@@ -158,7 +153,7 @@ def restart(ws: str, tab_id: str) -> None:
 @parameters.tab
 @click.argument("action", type=parameters.Word(status_tab.KEYS))
 def window(ws: str, tab_id: str, action: str) -> None:
-    found = _find(ws, tab_id)
+    found = places.tab(ws, tab_id)
     if not ((harness := typing_in.harness_of(found)) and harness.has_window):
         raise QcodeError(_("tab {id} has no window").format(id=found.id))
     if found.asleep and action == "close":
@@ -184,7 +179,7 @@ def window(ws: str, tab_id: str, action: str) -> None:
 @parameters.tab
 @click.argument("text", metavar="TEXT|-")
 def send(ws: str, tab_id: str, text: str) -> None:
-    found = _find(ws, tab_id)
+    found = places.tab(ws, tab_id)
     typing_in.send(found, parameters.standard_input(typing_in.MAX_TEXT_BYTES) if text == "-" else text)
 
 
@@ -193,7 +188,7 @@ def send(ws: str, tab_id: str, text: str) -> None:
 @parameters.tab
 @click.option("--timeout", metavar="S", type=click.FloatRange(min=0), help=_("Fail after this many seconds."))
 def wait(ws: str, tab_id: str, timeout: float | None) -> None:
-    output.result(typing_in.wait(_find(ws, tab_id), timeout).state)
+    output.result(typing_in.wait(places.tab(ws, tab_id), timeout).state)
 
 
 @tab.command(help=_("Print a tab's screen."))
@@ -201,4 +196,4 @@ def wait(ws: str, tab_id: str, timeout: float | None) -> None:
 @parameters.tab
 @click.option("--history", metavar="N", type=click.IntRange(0, 10**6), default=0, help=_("Add N lines of scrollback."))
 def read(ws: str, tab_id: str, history: int) -> None:
-    output.result(typing_in.read(_find(ws, tab_id), history=history))
+    output.result(typing_in.read(places.tab(ws, tab_id), history=history))

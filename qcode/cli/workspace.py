@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from qcode.cli import output, parameters, views
+from qcode.cli import groups, output, parameters, views
 from qcode.cli.console import Console
 from qcode.errors import UsageError
 from qcode.host import ready
@@ -16,11 +16,7 @@ from qcode.worktrees import checkouts
 _FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-@click.group(invoke_without_command=True, help=_("Make, list, rename and remove workspaces."))
-@click.pass_context
-def workspace(ctx: click.Context) -> None:
-    if ctx.invoked_subcommand is None:
-        ctx.invoke(list_)
+workspace = groups.with_default("workspace", "list", help=_("Make, list, rename and remove workspaces."))
 
 
 @workspace.command(help=_("Make a workspace: empty, or from a folder or a repository. With no name, ask."))

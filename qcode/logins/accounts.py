@@ -1,20 +1,17 @@
 """Signing a profile in and out. Running workspaces follow at once, and stopped ones at their next start."""
 
-import re
-
 from qcode import harnesses
 from qcode.errors import QcodeError, UsageError
 from qcode.link import client
 from qcode.logins import copies, store
 from qcode.logins.rules import Grants
 from qcode.profiles.model import Profile
+from qcode.providers.catalogue import is_key
 from qcode.reporting import Reporter
 from qcode.text import _
 from qcode.tmux import panes
 from qcode.workspaces import containers, usage
 from qcode.workspaces.containers import Place
-
-MAX_KEY_LENGTH = 8192
 
 
 def check_has_login(profile: Profile) -> None:
@@ -27,7 +24,7 @@ def check_has_login(profile: Profile) -> None:
 
 def for_key(profile: Profile, key: str, service: str) -> Grants:
     harness = harnesses.get(profile.harness)
-    if not re.fullmatch(rf"[!-~]{{1,{MAX_KEY_LENGTH}}}", key := key.strip()):
+    if not is_key(key := key.strip()):
         raise UsageError(_("that is not a key: a key is one word of plain ASCII, at most 8192 characters"))
     return harness.grants(harness.key_login(key, service))
 

@@ -9,6 +9,7 @@ import httpx
 
 from qcode import __version__
 from qcode.errors import QcodeError
+from qcode.harnesses._logins import dig
 from qcode.providers import kinds, transport
 from qcode.providers.catalogue import Provider
 from qcode.text import _, one_line
@@ -23,12 +24,6 @@ class Refused(QcodeError):
     def __init__(self, message: str, hint: str, status: int, body: object) -> None:
         super().__init__(message, hint)
         self.status, self.body = status, body
-
-
-def dig(value: Any, *keys: str) -> Any:
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def count(value: object) -> int:

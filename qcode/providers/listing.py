@@ -6,8 +6,9 @@ from typing import Any
 from urllib.parse import urlencode, urljoin
 
 from qcode.errors import QcodeError
+from qcode.harnesses._logins import dig
 from qcode.providers import models
-from qcode.providers.client import Client, Refused, count, dig
+from qcode.providers.client import Client, Refused, count
 from qcode.providers.models import Model
 from qcode.text import _
 

@@ -7,8 +7,9 @@ import re
 from typing import NamedTuple
 
 from qcode.errors import QcodeError
+from qcode.harnesses._logins import dig
 from qcode.providers import models
-from qcode.providers.client import Client, Refused, count, dig
+from qcode.providers.client import Client, Refused, count
 from qcode.providers.kinds import KINDS
 from qcode.reporting import Reporter
 from qcode.text import _
