@@ -1,12 +1,19 @@
 """The `qcode` command."""
 
+import os
 import sys
 
 
 def main() -> None:
     arguments = sys.argv[1:]
-    # The two commands that must feel instant first try a way that loads little.
-    if arguments[:1] == ["open"]:
+    # What must feel instant first tries a way that loads little.
+    if shell := os.environ.get("_QCODE_COMPLETE"):
+        from qcode.cli import quick_completion
+
+        if quick_completion.attempt(shell):
+            # Taking the interpreter apart would cost a tenth of the time.
+            os._exit(0)
+    elif arguments[:1] == ["open"]:
         from qcode.cli import reattach
 
         if reattach.attempt(arguments[1:]):

@@ -9,7 +9,7 @@ import click
 
 from qcode.backups import restoring, rounds, status, subjects, thinning, worker
 from qcode.backups.subjects import Subject
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import QcodeError
@@ -27,7 +27,7 @@ _PATCH_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 def _subject_options(command: F) -> F:
     command = click.option("--assets", is_flag=True, help=_("The assets, not the work."))(command)
     conversations = _("That profile's conversations, not the work.")
-    return click.option("--profile", metavar="NAME", shell_complete=parameters.profiles, help=conversations)(command)
+    return click.option("--profile", metavar="NAME", shell_complete=completers.profiles, help=conversations)(command)
 
 
 def _chosen(ws: str, assets: bool, profile: str | None, console: Console) -> tuple[Engine, Workspace, Subject]:

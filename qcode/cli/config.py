@@ -2,11 +2,11 @@
 
 import click
 
-from qcode.cli import groups, output, parameters
+from qcode.cli import completers, groups, output, parameters
 from qcode.store import preferences, settings
 from qcode.text import _
 
-_key = click.argument("key", shell_complete=parameters.completer(lambda ctx: settings.SETTINGS))
+_key = click.argument("key", shell_complete=completers.settings)
 
 
 def _value(current: settings.Settings, key: str) -> settings.Value:

@@ -11,7 +11,7 @@ from threading import Thread
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.cli.console import Console
 from qcode.dictation import recording, whisper
 from qcode.errors import UsageError
@@ -28,8 +28,8 @@ from qcode.workspaces import catalogue, tabs, typing_in
         """
     )
 )
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
-@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=parameters.tabs)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
+@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=completers.tabs)
 @click.option(
     "--file",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),

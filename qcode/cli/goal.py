@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import click
 
-from qcode.cli import fleet_lines, output, parameters, views
+from qcode.cli import completers, fleet_lines, output, parameters, views
 from qcode.goals import journal, tools
 from qcode.goals.journal import Entry
 from qcode.text import _, cells, one_line, padded
@@ -27,7 +27,7 @@ def goal() -> None:
 
 
 @goal.command("list", help=_("List each open agent's goal and status, in one workspace or in all."))
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @parameters.json
 def list_(ws: str | None, json: bool) -> None:
     wanted = None if ws is None else catalogue.locate(ws).name
@@ -50,7 +50,7 @@ def list_(ws: str | None, json: bool) -> None:
 
 @goal.command(help=_("Show how goals and statuses changed, oldest first: of one open tab, or of all, closed ones too."))
 @parameters.workspace
-@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=parameters.tabs)
+@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=completers.tabs)
 @click.option("--goals", is_flag=True, help=_("Leave out the statuses."))
 @parameters.json
 def history(ws: str, tab_id: str | None, goals: bool, json: bool) -> None:

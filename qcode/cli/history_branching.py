@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from qcode import harnesses
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.cli.console import Console
 from qcode.cli.history_reading import conversation, holder, opened
 from qcode.errors import QcodeError, UsageError
@@ -87,7 +87,7 @@ def rewound(source: Transcript, before: int | None, console: Console) -> "Branch
 )
 @parameters.workspace
 @conversation
-@click.option("--to", metavar="PROFILE", required=True, shell_complete=parameters.profiles, help=_("Where it goes on."))
+@click.option("--to", metavar="PROFILE", required=True, shell_complete=completers.profiles, help=_("Where it goes on."))
 @holder
 @parameters.yes
 @parameters.json

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from qcode import harnesses
-from qcode.cli import output, parameters, places
+from qcode.cli import completers, output, parameters, places
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import QcodeError
@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from qcode.history.searching import Found
 
 USUAL_LIMIT = 20
-conversation = click.argument("conversation_id", metavar="ID", shell_complete=parameters.conversations)
+conversation = click.argument("conversation_id", metavar="ID", shell_complete=completers.conversations)
 holder = click.option(
-    "--profile", metavar="NAME", shell_complete=parameters.profiles, help=_("The profile that has the conversation.")
+    "--profile", metavar="NAME", shell_complete=completers.profiles, help=_("The profile that has the conversation.")
 )
 
 
@@ -112,8 +112,8 @@ def _print(transcript: Transcript, *, follow: bool, json: bool) -> None:
     )
 )
 @click.argument("words", nargs=-1, required=True)
-@click.option("--workspace", "ws", metavar="WS", shell_complete=parameters.workspaces, help=_("Only this workspace's."))
-@click.option("--profile", metavar="NAME", shell_complete=parameters.profiles, help=_("Only this profile's."))
+@click.option("--workspace", "ws", metavar="WS", shell_complete=completers.workspaces, help=_("Only this workspace's."))
+@click.option("--profile", metavar="NAME", shell_complete=completers.profiles, help=_("Only this profile's."))
 @click.option("--limit", type=click.IntRange(1, 10_000), default=USUAL_LIMIT, help=_("How many conversations."))
 @click.option("--open", "open_", is_flag=True, help=_("Pick one and open it in a tab; without a terminal, the newest."))
 @parameters.json

@@ -7,14 +7,12 @@ from typing import Any
 import click
 
 from qcode import harnesses
-from qcode.cli import parameters
+from qcode.cli import completers, parameters
 from qcode.errors import UsageError
 from qcode.profiles import model, parts
 from qcode.profiles.model import Profile
 from qcode.profiles.systems import SYSTEMS
 from qcode.text import _
-
-_part_names = parameters.completer(lambda ctx: parts.PARTS)
 
 
 def _repeated(flag: str, name: str, metavar: str, text: str, **options: Any) -> Any:
@@ -28,8 +26,10 @@ OPTIONS = [
     click.option(
         "--template", type=parameters.Word([*parts.TEMPLATES, "extra"]), help=_("What is set up; extra is high.")
     ),
-    _repeated("--with", "on", "PART", _("Switch a part on; see `qcode profile parts`."), shell_complete=_part_names),
-    _repeated("--without", "off", "PART", _("Switch a part off."), shell_complete=_part_names),
+    _repeated(
+        "--with", "on", "PART", _("Switch a part on; see `qcode profile parts`."), shell_complete=completers.parts
+    ),
+    _repeated("--without", "off", "PART", _("Switch a part off."), shell_complete=completers.parts),
     click.option("--os", type=parameters.Word(SYSTEMS), help=_("The image's system.")),
     _repeated("--package", "add_packages", "NAME", _("Add a package of that system.")),
     _repeated("--no-package", "drop_packages", "NAME", _("Take such a package out again.")),

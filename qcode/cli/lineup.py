@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import groups, output, parameters
+from qcode.cli import completers, groups, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.profiles import catalogue as profiles
@@ -25,8 +25,8 @@ lineup = groups.with_default("lineup", "list", help=_("Lineups: a provider's mod
     ),
 )
 @parameters.provider_tag
-@click.argument("name", shell_complete=parameters.lineups)
-@click.argument("ids", metavar="MODEL...", nargs=-1, required=True, shell_complete=parameters.models)
+@click.argument("name", shell_complete=completers.lineups)
+@click.argument("ids", metavar="MODEL...", nargs=-1, required=True, shell_complete=completers.models)
 def set_(tag: str, name: str, ids: tuple[str, ...]) -> None:
     provider, name = catalogue.load(tag), name.strip()
     ids = lineups.save(provider.tag, name, ids)
@@ -40,7 +40,7 @@ def set_(tag: str, name: str, ids: tuple[str, ...]) -> None:
 
 
 @lineup.command("list", help=_("List the lineups, of every provider or of one."))
-@click.argument("tag", required=False, shell_complete=parameters.providers)
+@click.argument("tag", required=False, shell_complete=completers.providers)
 @parameters.json
 def list_(tag: str | None, json: bool) -> None:
     routes = [
@@ -69,7 +69,7 @@ def list_(tag: str | None, json: bool) -> None:
 
 @lineup.command(help=_("Remove a lineup."))
 @parameters.provider_tag
-@click.argument("name", shell_complete=parameters.lineups)
+@click.argument("name", shell_complete=completers.lineups)
 @parameters.yes
 def rm(tag: str, name: str, yes: bool) -> None:
     tag, name = catalogue.load(tag).tag, name.strip()

@@ -6,7 +6,7 @@ import sys
 import click
 
 from qcode import harnesses
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
 from qcode.profiles import catalogue
@@ -31,7 +31,7 @@ from qcode.text import _
 @parameters.profile_name
 @click.option("--key-stdin", is_flag=True, help=_("Read an API key from standard input."))
 @click.option("--service", default="", help=_("Whose account it is, for a harness that takes several."))
-@click.option("--from", "ws", metavar="WS", shell_complete=parameters.workspaces, help=_("Keep a login made there."))
+@click.option("--from", "ws", metavar="WS", shell_complete=completers.workspaces, help=_("Keep a login made there."))
 @click.option("--browser/--no-browser", default=None, help=_("Whether a browser can call back to this machine."))
 @parameters.yes
 def login(name: str, key_stdin: bool, service: str, ws: str | None, browser: bool | None, yes: bool) -> None:
@@ -80,7 +80,7 @@ def logout(name: str, yes: bool) -> None:
 
 @click.command(help=_("Put a profile's login back into one workspace or all, over any login made there."))
 @parameters.profile_name
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @parameters.yes
 def refresh(name: str, ws: str | None, yes: bool) -> None:
     from qcode.logins import accounts

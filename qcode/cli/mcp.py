@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from qcode.cli import groups, mcp_add, mcp_notes, output, parameters
+from qcode.cli import completers, groups, mcp_add, mcp_notes, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.mcp_servers import catalogue, vault
@@ -12,7 +12,7 @@ from qcode.mcp_servers.catalogue import Server
 from qcode.profiles import catalogue as profiles
 from qcode.text import _, one_line
 
-_name = click.argument("name", shell_complete=parameters.completer(lambda ctx: [catalogue.OWN, *catalogue.listed()]))
+_name = click.argument("name", shell_complete=completers.mcp_servers)
 _OWN = Server(catalogue.OWN)
 
 
@@ -106,7 +106,7 @@ mcp.add_command(click.Command("rm", callback=remove.callback, params=remove.para
 @mcp.command(help=_("Start a server in a profile's container, and list its tools."))
 @_name
 @parameters.profile
-@click.option("--workspace", "ws", metavar="WS", shell_complete=parameters.workspaces, help=_("The workspace to use."))
+@click.option("--workspace", "ws", metavar="WS", shell_complete=completers.workspaces, help=_("The workspace to use."))
 @click.option("--timeout", metavar="SECONDS", type=click.IntRange(1, 3600), default=90, help=_("How long to wait."))
 @parameters.yes
 @parameters.json

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import click
 
-from qcode.cli import mcp_notes, output, parameters
+from qcode.cli import completers, mcp_notes, output, parameters
 from qcode.errors import QcodeError, UsageError
 from qcode.mcp_servers import catalogue, drafts, pasted
 from qcode.mcp_servers.pasted import Draft
@@ -18,7 +18,7 @@ some_profiles = click.option(
     "chosen",
     metavar="NAME",
     multiple=True,
-    shell_complete=parameters.profiles,
+    shell_complete=completers.profiles,
     help=_("Only this profile; may be repeated."),
 )
 

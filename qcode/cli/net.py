@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from qcode import harnesses
-from qcode.cli import groups, output, parameters
+from qcode.cli import completers, groups, output, parameters
 from qcode.engine.client import chosen_kind
 from qcode.link import client
 from qcode.network import allowlist, policy, refusals
@@ -17,7 +17,7 @@ from qcode.text import _
 from qcode.tmux import panes
 from qcode.workspaces import catalogue, containers
 
-_profile = click.argument("name", metavar="PROFILE", shell_complete=parameters.profiles)
+_profile = click.argument("name", metavar="PROFILE", shell_complete=completers.profiles)
 _entries = click.argument("entries", metavar="ENTRY...", nargs=-1, required=True)
 
 
@@ -61,7 +61,7 @@ def revoke(name: str, entries: tuple[str, ...]) -> None:
 
 
 @net.command("list", help=_("List the allowlists, with what each preset stands for."))
-@click.argument("name", metavar="[PROFILE]", required=False, shell_complete=parameters.profiles)
+@click.argument("name", metavar="[PROFILE]", required=False, shell_complete=completers.profiles)
 @parameters.json
 def list_(name: str | None, json: bool) -> None:
     chosen = [profiles.load(name)] if name else [one for one in profiles.usable() if one.network == "allowlist"]
@@ -93,7 +93,7 @@ def list_(name: str | None, json: bool) -> None:
 
 
 @net.command(help=_("Show what the allowlists have refused, newest first."))
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @parameters.profile
 @click.option("--clear", is_flag=True, help=_("Forget these rows."))
 @parameters.json

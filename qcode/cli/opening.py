@@ -6,7 +6,7 @@ import click
 
 from qcode import harnesses
 from qcode.backups import status as backup_status
-from qcode.cli import output, parameters, reattach
+from qcode.cli import completers, output, parameters, reattach
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
 from qcode.errors import UsageError
@@ -35,10 +35,10 @@ from qcode.workspaces.containers import Place
         """
     ),
 )
-@click.argument("ws", metavar="[WS|PATH]", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", metavar="[WS|PATH]", required=False, shell_complete=completers.workspaces)
 @parameters.profile
 @click.option(
-    "--harness", metavar="ID", shell_complete=parameters.harnesses, help=_("Use or make a profile with this harness.")
+    "--harness", metavar="ID", shell_complete=completers.harnesses, help=_("Use or make a profile with this harness.")
 )
 @click.option("--shell", is_flag=True, help=_("Show a shell tab."))
 @click.option("--detach", is_flag=True, help=_("Open it without showing it."))
@@ -106,7 +106,7 @@ def _profile(engine: Engine, workspace: Workspace, harness: str | None, console:
         """
     )
 )
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @click.option("--all", "every", is_flag=True, help=_("Close every open workspace."))
 @parameters.yes
 def close(ws: str | None, every: bool, yes: bool) -> None:

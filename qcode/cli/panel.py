@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import parameters
+from qcode.cli import completers
 from qcode.panel import showing
 from qcode.text import _
 from qcode.workspaces import catalogue
@@ -16,7 +16,7 @@ from qcode.workspaces import catalogue
         """
     )
 )
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @click.option("--show/--hide", default=None, help=_("Do this, whichever way it is now."))
 def panel(ws: str | None, show: bool | None) -> None:
     workspace = catalogue.load(ws).id if ws else showing.last_used()

@@ -5,7 +5,7 @@ from typing import BinaryIO
 import click
 
 from qcode.apps import clipboard, pasting
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.errors import QcodeError
 from qcode.text import _
 from qcode.tmux import panes, server
@@ -28,7 +28,7 @@ def popup(tab: Pane) -> None:
     ).format(size=pasting.MAX_BYTES >> 20),
 )
 @parameters.workspace
-@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=parameters.tabs)
+@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=completers.tabs)
 @click.option("--file", type=click.File("rb"), help=_("Take the picture from this file; - reads standard input."))
 @parameters.json
 def paste_image(ws: str, tab_id: str | None, file: BinaryIO | None, json: bool) -> None:

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from qcode.cli import groups, output, parameters
+from qcode.cli import completers, groups, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.link import client
@@ -59,7 +59,7 @@ def add(ws: str, number: int, profile: str | None, host_port: int | None, yes: b
 
 
 @port.command("list", help=_("List the ports that are shown."))
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @parameters.json
 def list_(ws: str | None, json: bool) -> None:
     workspace = catalogue.locate(ws).name if ws else None

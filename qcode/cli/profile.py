@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 
 from qcode import harnesses
-from qcode.cli import groups, image_flags, login, output, parameters
+from qcode.cli import completers, groups, image_flags, login, output, parameters
 from qcode.cli.console import Console
 from qcode.engine.client import Engine, chosen_kind
 from qcode.errors import QcodeError, UsageError
@@ -24,13 +24,13 @@ from qcode.tmux import panes
 F = TypeVar("F", bound=Callable[..., Any])
 
 _FIELD_OPTIONS = [
-    click.option("--harness", metavar="ID", shell_complete=parameters.harnesses, help=_("The harness to run.")),
+    click.option("--harness", metavar="ID", shell_complete=completers.harnesses, help=_("The harness to run.")),
     *image_flags.OPTIONS,
     click.option("--account", type=parameters.Word(model.ACCOUNTS), help=_("How it reaches a model.")),
-    click.option("--provider", metavar="TAG", shell_complete=parameters.providers, help=_("A provider of your own.")),
-    click.option("--model", shell_complete=parameters.models, help=_("The provider's model.")),
+    click.option("--provider", metavar="TAG", shell_complete=completers.providers, help=_("A provider of your own.")),
+    click.option("--model", shell_complete=completers.models, help=_("The provider's model.")),
     click.option(
-        "--lineup", metavar="NAME", shell_complete=parameters.lineups, help=_("A lineup, in place of a model.")
+        "--lineup", metavar="NAME", shell_complete=completers.lineups, help=_("A lineup, in place of a model.")
     ),
     click.option("--budget", metavar="AMOUNT", help=_("A day's spending: 5usd, or tokens such as 2m; 0 for none.")),
     click.option("--network", type=parameters.Word(model.NETWORKS), help=_("What the container can reach.")),
@@ -194,7 +194,7 @@ def list_(json: bool) -> None:
 
 
 @profile.command("parts", help=_("List the parts that templates are made of."))
-@click.option("--harness", metavar="ID", shell_complete=parameters.harnesses, help=_("Only those that it can have."))
+@click.option("--harness", metavar="ID", shell_complete=completers.harnesses, help=_("Only those that it can have."))
 @parameters.json
 def parts_(harness: str | None, json: bool) -> None:
     rows = [

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
 from qcode.prompts import catalogue, variables
@@ -14,9 +14,8 @@ from qcode.tmux.panes import Pane
 from qcode.workspaces import catalogue as workspaces
 from qcode.workspaces import tabs, typing_in
 
-names = parameters.completer(lambda _ctx: catalogue.files())
 values = click.option("--var", "values", metavar="NAME=VALUE", multiple=True, help=_("A variable's value."))
-_name = click.argument("name", shell_complete=names)
+_name = click.argument("name", shell_complete=completers.prompts)
 
 
 @click.group(help=_("Keep prompts with variables, for tabs and for qcode run."))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.cli.console import Console
 from qcode.errors import UsageError
 from qcode.providers import catalogue, cautions, keys, models
@@ -82,7 +82,7 @@ def models_(tag: str, words: tuple[str, ...], free: bool, saved: bool, json: boo
 
 @click.command(help=_("Find the window that the server really gives a model, by sending it long prompts."))
 @parameters.provider_tag
-@click.argument("model", shell_complete=parameters.models)
+@click.argument("model", shell_complete=completers.models)
 @parameters.yes
 @parameters.json
 def measure(tag: str, model: str, yes: bool, json: bool) -> None:
@@ -119,7 +119,7 @@ def measure(tag: str, model: str, yes: bool, json: bool) -> None:
     ),
 )
 @parameters.provider_tag
-@click.argument("model", shell_complete=parameters.models)
+@click.argument("model", shell_complete=completers.models)
 @click.option("--window", metavar="TOKENS", help=_("Its context window, such as 32768 or 200k."))
 @click.option("--input-price", metavar="USD", help=_("Dollars for a million tokens of input."))
 @click.option("--cached-price", metavar="USD", help=_("The same for cached input, if it is cheaper."))

@@ -4,7 +4,7 @@ import os
 
 import click
 
-from qcode.cli import opening, output, parameters, places
+from qcode.cli import completers, opening, output, parameters, places
 from qcode.cli.console import Console
 from qcode.errors import QcodeError
 from qcode.reporting import Reporter
@@ -23,7 +23,7 @@ from qcode.workspaces import catalogue, restoring, tabs
         """
     ),
 )
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @click.option("--detach", is_flag=True, help=_("Bring them back without showing them."))
 @parameters.yes
 def continue_(ws: str | None, detach: bool, yes: bool) -> None:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import click
 
-from qcode.cli import output, parameters, skill_review, skill_writing
+from qcode.cli import completers, output, parameters, skill_review, skill_writing
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
 from qcode.profiles import catalogue as profiles
@@ -13,8 +13,7 @@ from qcode.skills import catalogue, reading, sources
 from qcode.skills.finding import Candidate
 from qcode.text import _, one_line
 
-_names = parameters.completer(lambda _ctx: catalogue.listed())
-_name = click.argument("name", shell_complete=_names)
+_name = click.argument("name", shell_complete=completers.skills)
 _ref = click.option("--ref", metavar="REF", help=_("A branch, a tag or a full commit id."))
 
 
@@ -51,7 +50,7 @@ def add(words: tuple[str, ...], chosen: Sequence[str], ref: str | None, read: bo
 
 
 @skill.command(help=_("Fetch skills again, show what changed, and ask. With no NAME, all of them."))
-@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=_names)
+@click.argument("names", metavar="[NAME]...", nargs=-1, shell_complete=completers.skills)
 @_ref
 @parameters.yes
 def update(names: tuple[str, ...], ref: str | None, yes: bool) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from qcode.cli import output, parameters, skill_review
+from qcode.cli import completers, output, parameters, skill_review
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
 from qcode.guest.skill_files import MAIN, Files
@@ -17,11 +17,11 @@ profile_option = click.option(
     "chosen",
     metavar="NAME",
     multiple=True,
-    shell_complete=parameters.profiles,
+    shell_complete=completers.profiles,
     callback=lambda ctx, _parameter, names: [] if ctx.resilient_parsing else [profiles.locate(n).stem for n in names],
     help=_("A profile that it is for. May be repeated."),
 )
-_proposal = click.argument("name", shell_complete=parameters.completer(lambda _ctx: proposals.listed()))
+_proposal = click.argument("name", shell_complete=completers.proposed_skills)
 
 
 @click.command(
@@ -54,7 +54,7 @@ def new(name: str, text: str | None, description: str | None, chosen: Sequence[s
 
 
 @click.command(help=_("Change a skill of your own in your editor; with -, replace its SKILL.md from standard input."))
-@click.argument("name", shell_complete=parameters.completer(lambda _ctx: catalogue.listed()))
+@click.argument("name", shell_complete=completers.skills)
 @click.argument("dash", metavar="[-]", type=click.Choice(["-"]), required=False)
 def edit(name: str, dash: str | None) -> None:
     if (skill := catalogue.load(name)).source.address:

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import click
 
-from qcode.cli import output, parameters, places, tab_layout
+from qcode.cli import completers, output, parameters, places, tab_layout
 from qcode.cli.console import Console
 from qcode.desktop import tab as status_tab
 from qcode.errors import QcodeError, UsageError
@@ -40,7 +40,7 @@ for _command in tab_layout.COMMANDS:
 @click.option(
     "--resume",
     metavar="ID",
-    shell_complete=parameters.conversations,
+    shell_complete=completers.conversations,
     help=_("Go on with a conversation from `qcode history list`. Its profile is found for you."),
 )
 @click.option(
@@ -51,7 +51,7 @@ for _command in tab_layout.COMMANDS:
     help=_("Work on a new branch, in a checkout of its own. Without BRANCH, a name is made up."),
 )
 @click.option(
-    "--in-worktree", metavar="NAME", shell_complete=parameters.worktrees, help=_("Work in a worktree that exists.")
+    "--in-worktree", metavar="NAME", shell_complete=completers.worktrees, help=_("Work in a worktree that exists.")
 )
 @click.option("--name", default="", help=_("The tab's name."))
 @click.option("--background", is_flag=True, help=_("Stay on the tab that is shown."))

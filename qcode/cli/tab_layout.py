@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import parameters, places
+from qcode.cli import completers, parameters, places
 from qcode.text import _
 from qcode.workspaces import arranging, catalogue
 
@@ -45,14 +45,14 @@ def foreground(ws: str, tab_id: str) -> None:
     )
 )
 @parameters.workspace
-@click.argument("tab_ids", metavar="ID ID...", nargs=-1, required=True, shell_complete=parameters.tabs)
+@click.argument("tab_ids", metavar="ID ID...", nargs=-1, required=True, shell_complete=completers.tabs)
 def tile(ws: str, tab_ids: tuple[str, ...]) -> None:
     arranging.tile([places.tab(ws, tab_id) for tab_id in tab_ids])
 
 
 @click.command(help=_("Part the tiles that a tab is among, or all of a workspace's."))
 @parameters.workspace
-@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=parameters.tabs)
+@click.argument("tab_id", metavar="[ID]", required=False, shell_complete=completers.tabs)
 def untile(ws: str, tab_id: str | None) -> None:
     arranging.untile(catalogue.locate(ws).name, None if tab_id is None else places.tab(ws, tab_id))
 

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import click
 
-from qcode.cli import output, parameters, places
+from qcode.cli import completers, output, parameters, places
 from qcode.cli import prompt as saved
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
@@ -27,7 +27,7 @@ from qcode.workspaces import catalogue, tasks
 @parameters.workspace
 @click.argument("prompt", metavar="[PROMPT|-]", default="")
 @parameters.profile
-@click.option("--template", metavar="NAME", shell_complete=saved.names, help=_("Begin with this saved prompt."))
+@click.option("--template", metavar="NAME", shell_complete=completers.prompts, help=_("Begin with this saved prompt."))
 @saved.values
 @click.option(
     "--timeout", metavar="S", type=click.FloatRange(0, min_open=True), help=_("End it after so many seconds.")

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from qcode.cli import fleet_lines, output, parameters
+from qcode.cli import completers, fleet_lines, output, parameters
 from qcode.cli.console import Console
 from qcode.goals import tidying
 from qcode.goals.fleet import Member
@@ -26,7 +26,7 @@ from qcode.workspaces import catalogue
         """
     )
 )
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @click.option("--completed", is_flag=True, help=_("Those whose goal is complete."))
 @click.option("--idle", metavar="MINUTES", type=click.IntRange(0), help=_("Those idle for at least this long."))
 @click.option("--children", is_flag=True, help=_("Only those that another agent started; alone, all such at rest."))

@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 import click
 
-from qcode.cli import output, parameters
+from qcode.cli import completers, output, parameters
 from qcode.profiles import budget
 from qcode.profiles import catalogue as profiles
 from qcode.providers import ledger
@@ -25,7 +25,7 @@ _USUAL_GROUPS = ("day", "workspace", "profile", "model")
         """
     )
 )
-@click.argument("ws", required=False, shell_complete=parameters.workspaces)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
 @parameters.profile
 @click.option("--by", type=parameters.Word(ledger.GROUPS), multiple=True, help=_("What a row is. May be repeated."))
 @click.option(

@@ -44,7 +44,9 @@ def new(name: str | None, copy: Path | None, use: Path | None, git: str | None, 
         made = creation.empty(name)
     if warning := folders.git_warning(made.work):
         output.say(warning)
-    output.say(_("Made {name}, working in {folder}. Open it:  qcode open {id}").format(**vars(made), folder=made.work))
+    output.say(
+        _("Made {name}, working in {folder}. Open it:  qcode open {id}").format(**made._asdict(), folder=made.work)
+    )
 
 
 @workspace.command("list", help=_("List the workspaces, broken ones included."))

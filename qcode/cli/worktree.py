@@ -2,7 +2,7 @@
 
 import click
 
-from qcode.cli import output, parameters, places
+from qcode.cli import completers, output, parameters, places
 from qcode.cli.console import Console
 from qcode.errors import QcodeError, UsageError
 from qcode.text import _, one_line
@@ -10,7 +10,7 @@ from qcode.workspaces import catalogue
 from qcode.workspaces.containers import Place
 from qcode.worktrees import checkouts
 
-_name = click.argument("name", shell_complete=parameters.worktrees)
+_name = click.argument("name", shell_complete=completers.worktrees)
 
 
 def _find(ws: str, name: str, console: Console) -> tuple[Place, str]:

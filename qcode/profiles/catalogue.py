@@ -6,6 +6,7 @@ from pathlib import Path
 from qcode import harnesses
 from qcode.errors import QcodeError
 from qcode.profiles import model, own
+from qcode.profiles.folder import files as files
 from qcode.profiles.model import Profile
 from qcode.profiles.parts import PARTS, TEMPLATES
 from qcode.profiles.systems import SYSTEMS
@@ -34,13 +35,6 @@ _KEYS = {
     "pin": "pin",
 }
 _OWN_KEYS = {"package": "packages", "step": "step"}
-
-
-def files() -> dict[str, Path]:
-    """Each profile's file, by name."""
-    folder = qcode_folder() / "Profiles"
-    found = [*folder.glob("custom/*.toml"), *folder.glob("*.toml")]
-    return dict(sorted({path.stem: path for path in found if model.is_name(path.stem)}.items()))
 
 
 def locate(name: str) -> Path:

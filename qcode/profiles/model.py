@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from qcode import harnesses
 from qcode.network import allowlist
 from qcode.profiles import budget, own, parts
+from qcode.profiles.folder import is_name
 from qcode.profiles.systems import DEFAULT, SYSTEMS
-from qcode.store.ids import is_id
 from qcode.text import _, printable
 
 ACCOUNTS = ("free", "subscription", "api-key", "provider", "in-app")
@@ -104,10 +104,6 @@ def untried(profile: Profile) -> str:
     harness = harnesses.get(profile.harness)
     caution = _("{harness} opens a window and needs Wayland. qcode has been tried with a stand-in for it only.")
     return caution.format(harness=harness.title) if harness.has_window else ""
-
-
-def is_name(name: str) -> bool:
-    return is_id(name) and "--" not in name
 
 
 def memory_bytes(text: str) -> int:

@@ -1,7 +1,7 @@
 """The person's settings, in code.conf."""
 
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from qcode.errors import UsageError
 from qcode.store import documents, paths, preferences
@@ -15,8 +15,7 @@ _SHARED = (*CHOICES, "update-notice")
 Value = str | bool | int
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     default: Value
     meaning: str
     choices: tuple[str, ...] = ()

@@ -2,8 +2,8 @@
 
 import datetime
 import unicodedata
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from qcode.errors import QcodeError
 from qcode.guest import layout
@@ -17,8 +17,7 @@ MAX_NAME_LENGTH = 100
 MAX_WORKTREES = 200
 
 
-@dataclass(frozen=True)
-class Workspace:
+class Workspace(NamedTuple):
     id: str
     name: str
     root: Path
