@@ -35,6 +35,10 @@ def _(source: str) -> str:
     return _told(source, None)
 
 
+# For a message that is written out, and so extracted, somewhere else.
+translated = _
+
+
 @contextmanager
 def for_machines(wanted: bool = True) -> Iterator[None]:
     """Within this, and in the tasks that start in it, text is English: it goes to a script, an agent or a log."""

@@ -83,6 +83,6 @@ def _values(source: str | list[str] | None, given: completers.Given, typed: str)
 
 def _told(source: str) -> str:
     """The first sentence, in the person's language."""
-    from qcode.text import _
+    from qcode.text import translated
 
-    return " ".join(re.split(r"(?<=\.)\s|(?<=。)", _(source), maxsplit=1)[0].split())
+    return " ".join(re.split(r"(?<=\.)\s|(?<=。)", translated(source), maxsplit=1)[0].split())
