@@ -60,6 +60,7 @@ def test_it_keeps_neither_a_window_nor_the_workspace_open(three):
     until(lambda: not sessions.is_open("proj"), 10)
 
 
+@pytest.mark.usefixtures("numbering")
 def test_tiles_stay_even_and_in_order_beside_it(three):
     arranging.tile(panes.listed()[:2])
     becomes("*12P 3")

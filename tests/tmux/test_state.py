@@ -91,6 +91,7 @@ def test_a_flood_of_hooks_and_one_for_a_closed_tab_lose_nothing(four):
     assert [each.hook for each in watching.look(said).tabs] == ["", "needs-you", "", ""]
 
 
+@pytest.mark.usefixtures("numbering")
 def test_tiles_share_a_place_and_stay_tabs_of_their_own(four):
     arranging.tile([tab(2), tab(4)])
     assert (places(), shown()) == ([(1, 1), (2, 2), (4, 2), (3, 3)], [2])
