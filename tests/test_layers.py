@@ -1,6 +1,8 @@
 """Imports point one way, and quick commands stay light."""
 
 import ast
+import functools
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -13,15 +15,20 @@ SOURCE = Path(qcode.__file__).parent
 BASICS = {"errors", "text", "reporting", "programs", "store"}
 
 
-def imported_by(package):
+@functools.cache
+def imports_in(file):
+    """Also those inside functions."""
     names = set()
-    for file in (SOURCE / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(file.read_text())):
-            if isinstance(node, ast.Import):
-                names.update(alias.name for alias in node.names)
-            elif isinstance(node, ast.ImportFrom):
-                names.update(f"{node.module}.{alias.name}" for alias in node.names)
+    for node in ast.walk(ast.parse(file.read_text())):
+        if isinstance(node, ast.Import):
+            names.update(alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            names.update(f"{node.module}.{alias.name}" for alias in node.names)
     return names
+
+
+def imported_by(package):
+    return {name for file in (SOURCE / package).rglob("*.py") for name in imports_in(file)}
 
 
 def parts_used_by(package):
@@ -36,6 +43,20 @@ def test_the_lowest_layers_know_no_feature(package):
 def test_nothing_imports_the_command_line_or_the_sidecar():
     for package in (path.parent.name for path in SOURCE.glob("*/__init__.py")):
         assert not parts_used_by(package) & {"cli", "sidecar"}
+
+
+def test_no_module_imports_itself_by_way_of_others():
+    files = {
+        ".".join(file.relative_to(SOURCE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+        for file in SOURCE.rglob("*.py")
+    }
+    needs = {
+        module: {name if name in files else name.rpartition(".")[0] for name in imports_in(file)}
+        for module, file in files.items()
+    }
+    # Text asks the settings for its language, and the settings' errors are text.
+    needs["qcode.text"].remove("qcode.store.preferences")
+    graphlib.TopologicalSorter(needs).prepare()
 
 
 def test_the_guest_needs_only_the_standard_library():
