@@ -4,7 +4,7 @@ import time
 
 import click
 
-from qcode.cli import completers, history_branching, history_reading, output, parameters
+from qcode.cli import history_branching, history_reading, output, parameters
 from qcode.cli.console import Console
 from qcode.history.ages import age
 from qcode.profiles import catalogue as profiles
@@ -31,7 +31,7 @@ def history() -> None:
     ),
 )
 @parameters.workspace
-@click.option("--profile", metavar="NAME", shell_complete=completers.profiles, help=_("Only this profile's."))
+@parameters.only_profile
 @click.option("--refresh", is_flag=True, help=_("Start stopped containers and read their conversations again."))
 @parameters.yes
 @parameters.json

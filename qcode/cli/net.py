@@ -94,7 +94,7 @@ def list_(name: str | None, json: bool) -> None:
 
 @net.command(help=_("Show what the allowlists have refused, newest first."))
 @click.argument("ws", required=False, shell_complete=completers.workspaces)
-@parameters.profile
+@parameters.only_profile
 @click.option("--clear", is_flag=True, help=_("Forget these rows."))
 @parameters.json
 def log(ws: str | None, profile: str | None, clear: bool, json: bool) -> None:

@@ -45,5 +45,8 @@ tab = click.argument("tab_id", metavar="ID", shell_complete=completers.tabs)
 provider_tag = click.argument("tag", shell_complete=completers.providers)
 profile_name = click.argument("name", shell_complete=completers.profiles)
 profile = click.option("--profile", metavar="NAME", shell_complete=completers.profiles, help=_("The profile to use."))
+only_profile = click.option(
+    "--profile", metavar="NAME", shell_complete=completers.profiles, help=_("Only this profile's.")
+)
 yes = click.option("--yes", "-y", is_flag=True, help=_("Answer yes to every question."))
 json = click.option("--json", is_flag=True, callback=_in_english, help=_("Print JSON."))

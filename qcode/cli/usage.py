@@ -26,7 +26,7 @@ _USUAL_GROUPS = ("day", "workspace", "profile", "model")
     )
 )
 @click.argument("ws", required=False, shell_complete=completers.workspaces)
-@parameters.profile
+@parameters.only_profile
 @click.option("--by", type=parameters.Word(ledger.GROUPS), multiple=True, help=_("What a row is. May be repeated."))
 @click.option(
     "--days",
