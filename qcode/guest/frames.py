@@ -3,6 +3,7 @@
 import asyncio
 import enum
 import struct
+from collections.abc import Container
 
 MAX_PAYLOAD = 64 * 1024
 _HEADER = struct.Struct("!BII")
@@ -16,6 +17,15 @@ class Kind(enum.IntEnum):
     CLOSE = 5  # the stream is over in both directions
 
 
+_LENGTHS: dict[int, Container[int]] = {
+    Kind.OPEN: range(MAX_PAYLOAD + 1),
+    Kind.DATA: range(1, MAX_PAYLOAD + 1),
+    Kind.CREDIT: (4,),
+    Kind.END: (0,),
+    Kind.CLOSE: (0,),
+}
+
+
 class ProtocolError(Exception):
     """The other end broke the rules, and loses its link."""
 
@@ -26,6 +36,6 @@ def encode(kind: Kind, stream: int, payload: bytes = b"") -> bytes:
 
 async def read(source: asyncio.StreamReader) -> tuple[Kind, int, bytes]:
     kind, stream, length = _HEADER.unpack(await source.readexactly(_HEADER.size))
-    if not Kind.OPEN <= kind <= Kind.CLOSE or length > MAX_PAYLOAD:
+    if length not in _LENGTHS.get(kind, ()):
         raise ProtocolError(f"frame of kind {kind} and {length} bytes")
     return Kind(kind), stream, await source.readexactly(length)

@@ -8,11 +8,12 @@ import threading
 import time
 from typing import Any
 
-from qcode.guest import layout
+from qcode.guest import foreign_json, layout
 
 # Oldest first. What qcode uses is the same in all of them.
 _VERSIONS = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
 _MAX_LINE_BYTES = 2**20
+_MAX_CALLS = 64
 # Long enough for a killed sidecar to come back.
 _RECONNECT_SECONDS = 20
 _PARSE_ERROR, _INVALID_REQUEST, _NO_METHOD, _INVALID_PARAMETERS, _INTERNAL_ERROR = (
@@ -79,8 +80,8 @@ def _answer(line: bytes) -> None:
     reply: dict[str, Any] = {"jsonrpc": "2.0", "id": None}
     try:
         try:
-            message = json.loads(line)
-        except (ValueError, RecursionError) as error:
+            message = foreign_json.loads(line)
+        except ValueError as error:
             raise _Error(_PARSE_ERROR, f"not a line of JSON of at most {_MAX_LINE_BYTES} bytes") from error
         if not isinstance(message, dict):
             raise _Error(_INVALID_REQUEST, "not a request")
@@ -95,9 +96,18 @@ def _answer(line: bytes) -> None:
 
 
 def main() -> None:
+    room = threading.Semaphore(_MAX_CALLS)
+
+    def answer(line: bytes) -> None:
+        try:
+            _answer(line)
+        finally:
+            room.release()
+
     while line := (rest := sys.stdin.buffer.readline(_MAX_LINE_BYTES)):
         while len(rest) == _MAX_LINE_BYTES and not rest.endswith(b"\n"):
             rest = sys.stdin.buffer.readline(_MAX_LINE_BYTES)
         if line.strip():
             # A call may wait for another agent, and must not hold up the next.
-            threading.Thread(target=_answer, args=[line]).start()
+            room.acquire()
+            threading.Thread(target=answer, args=[line]).start()

@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from qcode.guest.mcp_http import FAULTS, Event, Failure, Site, events, is_stream
+from qcode.guest import foreign_json
+from qcode.guest.mcp_http import FAULTS, Event, Failure, Site, TooLarge, body, events, is_stream
 
 Message = dict[str, Any]
 
@@ -129,7 +130,7 @@ class _Streamable:
             if asks and is_stream(response):
                 self._await(message["id"], events(response))
             elif asks:
-                self._harness.hand(response.read())
+                self._harness.hand(body(response))
         if asks:
             self._harness.fail(message["id"], "the server sent no answer in MCP")
         elif message.get("method") == _INITIALIZED["method"]:
@@ -139,12 +140,15 @@ class _Streamable:
         """A server may break off a stream whose events have ids, and go on when asked."""
         last_event = ""
         while True:
-            with contextlib.suppress(*FAULTS):
+            try:
                 for event in stream:
                     last_event = event.id or last_event
                     self._harness.hand(event.data)
                     if request not in self._harness.waiting:
                         return
+            except FAULTS as fault:
+                if isinstance(fault, TooLarge):
+                    raise
             if not last_event or request not in self._harness.waiting:
                 return
             time.sleep(_RETRY_SECONDS)
@@ -204,8 +208,8 @@ def run(transport: str, url: str, headers: Mapping[str, str]) -> None:
 
 def _messages(text: str | bytes) -> list[Message]:
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError):
+        value = foreign_json.loads(text.encode() if isinstance(text, str) else text)
+    except ValueError:
         return []
     return [message for message in (value if isinstance(value, list) else [value]) if isinstance(message, dict)]
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from urllib.parse import urljoin, urlsplit
 
 _MAX_REDIRECTS = 3
+MAX_MESSAGE_BYTES = 32 * 2**20
 
 
 class Failure(Exception):
@@ -17,6 +18,10 @@ class Failure(Exception):
     def __init__(self, words: str, status: int = 0) -> None:
         super().__init__(words)
         self.status = status
+
+
+class TooLarge(Failure):
+    """Asking again would only bring the same."""
 
 
 FAULTS = (Failure, OSError, http.client.HTTPException, ValueError)
@@ -74,18 +79,32 @@ def is_stream(response: http.client.HTTPResponse) -> bool:
     return response.headers.get_content_type() == "text/event-stream"
 
 
+def body(response: http.client.HTTPResponse) -> bytes:
+    whole = bytearray()
+    while piece := response.read(2**16):
+        whole += piece
+        _check_size(len(whole))
+    return bytes(whole)
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_MESSAGE_BYTES:
+        raise TooLarge(f"the server's message is larger than {MAX_MESSAGE_BYTES >> 20} MB")
+
+
 def events(response: http.client.HTTPResponse) -> Iterator[Event]:
-    kind, last_id = "", ""
-    data: list[str] = []
+    kind, last_id, size = "", "", 0
+    data = io.StringIO()
     with io.TextIOWrapper(response, "utf-8-sig", "replace") as lines:
-        for line in lines:
+        while line := lines.readline(MAX_MESSAGE_BYTES + 1):
+            _check_size(size := size + len(line))
             field, _colon, value = line.removesuffix("\n").partition(":")
             value = value.removeprefix(" ")
             if line == "\n":
-                yield Event(kind or "message", "\n".join(data), last_id)
-                kind, data = "", []
+                yield Event(kind or "message", data.getvalue()[:-1], last_id)
+                kind, data, size = "", io.StringIO(), 0
             elif field == "data":
-                data.append(value)
+                data.write(f"{value}\n")
             elif field == "event":
                 kind = value
             elif field == "id":

@@ -7,19 +7,22 @@ import logging
 from collections.abc import Awaitable, Callable
 
 from qcode.guest import frames
+from qcode.guest.allowance import Allowance
 from qcode.guest.frames import Kind, ProtocolError
 
 WINDOW = 256 * 1024
 MAX_STREAMS = 256
 # An end that grants credit and then does not read would otherwise grow our buffer without bound.
 _MAX_UNSENT = 2 * MAX_STREAMS * WINDOW
+_FRAMES_A_TURN = 32
+_BYTES_A_CHORE = 4096
 
 log = logging.getLogger(__name__)
 
 
 class Stream:
-    def __init__(self, multiplexer: "Multiplexer", number: int) -> None:
-        self._multiplexer = multiplexer
+    def __init__(self, link: "Multiplexer", number: int) -> None:
+        self.link = link
         self._number = number
         self._received = bytearray()
         self._unacknowledged = 0
@@ -62,7 +65,7 @@ class Stream:
             self._credit -= len(piece)
             sent += len(piece)
             self._send(Kind.DATA, piece)
-            await self._multiplexer.drain()
+            await self.link.drain()
 
     def end(self) -> None:
         """Say that nothing more will be written; reading goes on."""
@@ -73,25 +76,28 @@ class Stream:
         self.receive(Kind.CLOSE, b"")
 
     def receive(self, kind: Kind, payload: bytes) -> None:
+        if self._ended and kind in (Kind.DATA, Kind.END):
+            raise ProtocolError("more after the end")
         if kind is Kind.DATA:
             if len(self._received) + self._unacknowledged + len(payload) > WINDOW:
                 raise ProtocolError("data beyond the window")
             self._received += payload
         elif kind is Kind.CREDIT:
-            self._credit += int.from_bytes(payload, "big")
-            if self._credit > WINDOW:
-                raise ProtocolError("credit beyond the window")
+            self._credit += (granted := int.from_bytes(payload, "big"))
+            if not granted or self._credit > WINDOW:
+                raise ProtocolError("credit for nothing that was sent")
         else:
             self._ended = True
-            if kind is Kind.CLOSE:
+            # Only once: by the next time, the number may be another stream's.
+            if kind is Kind.CLOSE and not self.closed.is_set():
                 self.closed.set()
-                self._multiplexer.streams.pop(self._number, None)
+                self.link.streams.pop(self._number, None)
         self._readable.set()
         self._writable.set()
 
     def _send(self, kind: Kind, payload: bytes = b"") -> None:
         if not self.closed.is_set():
-            self._multiplexer.send(kind, self._number, payload)
+            self.link.send(kind, self._number, payload)
 
 
 Service = Callable[[str, Stream], Awaitable[None]]
@@ -103,11 +109,13 @@ class Multiplexer:
     def __init__(
         self, source: asyncio.StreamReader, sink: asyncio.StreamWriter, serve: Service, *, first_number: int
     ) -> None:
+        self.allowance = Allowance()
         self.streams: dict[int, Stream] = {}
         self._source = source
         self._sink = sink
         self._serve = serve
         self._parity = first_number % 2
+        self._is_host = first_number == 1
         self._numbers = itertools.count(first_number, 2)
         self._serving: set[asyncio.Task[None]] = set()
         self._over = False
@@ -118,6 +126,8 @@ class Multiplexer:
         number = next(self._numbers)
         stream = self.streams[number] = Stream(self, number)
         self.send(Kind.OPEN, number, service.encode())
+        # Its END and CLOSE may cross ours, which is no fault of the other end.
+        self.allowance.spend(-2)
         return stream
 
     def send(self, kind: Kind, number: int, payload: bytes = b"") -> None:
@@ -130,13 +140,13 @@ class Multiplexer:
     async def run(self) -> None:
         """Carry frames until the pipe ends. Raises ProtocolError when the other end misbehaves."""
         try:
-            for count in itertools.count():
+            for count in itertools.count(1):
                 self._dispatch(*await frames.read(self._source))
                 if self._sink.transport.get_write_buffer_size() > _MAX_UNSENT:
                     raise ProtocolError("the other end does not read")
-                if count % 64 == 0:
+                if count % _FRAMES_A_TURN == 0:
                     # Reading from a full buffer never yields, and a flood must not starve other links.
-                    await asyncio.sleep(0)
+                    await asyncio.sleep(self.allowance.pause_after(_FRAMES_A_TURN) if self._is_host else 0)
         except (asyncio.IncompleteReadError, ConnectionError):
             return
         finally:
@@ -147,6 +157,8 @@ class Multiplexer:
                 task.cancel()
 
     def _dispatch(self, kind: Kind, number: int, payload: bytes) -> None:
+        if number not in self.streams:
+            self.allowance.spend(1 + len(payload) // _BYTES_A_CHORE)
         if kind is not Kind.OPEN:
             # Frames may still be on their way to a stream that this end has closed.
             if stream := self.streams.get(number):

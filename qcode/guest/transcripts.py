@@ -8,6 +8,8 @@ from pathlib import Path
 from typing import Any
 
 _PAGE_BYTES = 8 * 2**20
+# Counting small items as this large keeps a page within the number of values that the host takes.
+_LEAST_ITEM_BYTES = 64
 _LONGEST_TURN = 20_000
 
 
@@ -35,7 +37,7 @@ def page(harness: str, conversation: str, start: int, unless: str) -> dict[str, 
             return {"stamp": stamp, "items": items, "more": True}
         if index >= start:
             items.append(item)
-            size += len(json.dumps(item))
+            size += max(len(json.dumps(item)), _LEAST_ITEM_BYTES)
     return {"stamp": stamp, "items": items, "more": False}
 
 

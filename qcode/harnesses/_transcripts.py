@@ -1,11 +1,10 @@
 """Reading transcripts, which may be huge, cut off mid-line, or hold records that nobody has heard of."""
 
-import json
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from qcode.guest import layout
+from qcode.guest import foreign_json, layout
 
 # The opening words are near the start and the latest title near the end, so the middle is never read.
 _HEAD_BYTES = 2**20
@@ -90,10 +89,16 @@ class Lines:
 
 def parse(data: bytes) -> dict[str, Any]:
     try:
-        record = json.loads(data)
-    except (ValueError, RecursionError):
+        record = foreign_json.loads(data)
+    except ValueError:
         return {}
     return record if isinstance(record, dict) else {}
+
+
+def parse_file(file: Path) -> dict[str, Any]:
+    """For a file that is one record."""
+    with file.open("rb") as stream:
+        return parse(stream.read(min(file.stat().st_size, _MAX_LINE_BYTES)))
 
 
 def first_text(contents: Iterable[Any], *, skipping: tuple[str, ...] = ()) -> str:

@@ -10,7 +10,7 @@ from qcode.harnesses._format import LineFormat, records_in, renamed, save
 from qcode.harnesses._items import Item, Record
 from qcode.harnesses._logins import API_KEY_FILE, Documents, Flow, Grant, dig, token_grant
 from qcode.harnesses._model import RELAY_KEY, USUAL_EVENTS, Harness, HomeFiles, Launch, hooks, mcp_servers
-from qcode.harnesses._transcripts import Conversation, first_text, parse, read_by_folder
+from qcode.harnesses._transcripts import Conversation, first_text, parse_file, read_by_folder
 
 _AUTH = ".grok/auth.json"
 _EVENTS = USUAL_EVENTS | {"StopCancelled": "idle", "StopFailure": "idle"}
@@ -54,7 +54,7 @@ class _Transcripts(LineFormat):
 
     def save_copy(self, original: Path, old: str, new: str, kept: list[Record], cut: list[Record]) -> bool:
         folder, chat = original.parent.with_name(new), list(records_in(original.with_name("chat_history.jsonl")))
-        summary = renamed(parse(original.with_name("summary.json").read_bytes()), old, new)
+        summary = renamed(parse_file(original.with_name("summary.json")), old, new)
         if cut:
             index = dig(next(filter(self.is_prompt, cut)), "params", "update", "_meta", "promptIndex")
             indexes = [record.get("prompt_index") for record in chat]
@@ -146,7 +146,7 @@ class Grok(Harness):
 
 
 def _conversation(file: Path) -> Conversation | None:
-    summary = parse(file.read_bytes())
+    summary = parse_file(file)
     if summary.get("num_messages") == 0:
         return None
     title = first_text(summary.get(field) for field in ("generated_title", "session_summary"))

@@ -14,7 +14,7 @@ from qcode.harnesses._format import LineFormat, line, renamed, save
 from qcode.harnesses._items import Item, Record
 from qcode.harnesses._logins import Documents, Flow, Grant, dig, present, token_grant
 from qcode.harnesses._model import RELAY_KEY, Harness, HomeFiles, Launch, hook_command, mcp_servers
-from qcode.harnesses._transcripts import Conversation, first_text, parse, read_in
+from qcode.harnesses._transcripts import Conversation, first_text, parse_file, read_in
 
 _CREDENTIALS = ".kimi-code/credentials/kimi-code.json"
 _CONFIG = ".kimi-code/config.toml"
@@ -53,7 +53,7 @@ class _Transcripts(LineFormat):
 
     def save_copy(self, original: Path, old: str, new: str, kept: list[Record], cut: list[Record]) -> bool:
         earlier = original.parents[2]
-        folder, state = earlier.with_name(new), renamed(parse((earlier / "state.json").read_bytes()), old, new)
+        folder, state = earlier.with_name(new), renamed(parse_file(earlier / "state.json"), old, new)
         state["agents"] = {"main": {"homedir": str(folder / "agents/main"), "type": "main"}}
         save(folder / original.relative_to(earlier), kept)
         save(folder / "state.json", [state])
@@ -151,7 +151,7 @@ def _key(folder: str) -> str:
 
 
 def _conversation(file: Path) -> Conversation | None:
-    state = parse(file.read_bytes())
+    state = parse_file(file)
     if state.get("archived"):
         return None
     return Conversation(file.parent.name, first_text([state.get("title")]), file.stat().st_mtime)

@@ -144,6 +144,8 @@ class _Transcripts(Format):
                 database.execute(f"INSERT INTO {table} ({columns}) VALUES ({marks})", list(row.values()))
 
             def anew(column: str, value: Any) -> Any:
+                if not isinstance(value, str):
+                    return value
                 if column == "data":
                     return re.sub(r'(?<!\\)(":"msg_\w{18})\w{8}"', rf'\g<1>{ending}"', value)
                 return value[:-8] + ending if column in ("id", "session_id", "message_id") else value

@@ -14,13 +14,16 @@ import qcode
 from qcode.engine.client import Engine
 from qcode.engine.containers import exec_command
 from qcode.errors import QcodeError
-from qcode.guest import layout
+from qcode.guest import foreign_json, layout
 from qcode.guest.frames import ProtocolError
 from qcode.guest.streams import Multiplexer, Service
 from qcode.text import _, one_line
 
 MAX_REPLY_BYTES = 16 * 2**20
 CALL_SECONDS = 60
+_LAST_WORDS_SECONDS = 0.5
+# Whatever floods the guest's standard error then holds up only the guest.
+_COMPLAINT_PAUSE_SECONDS = 0.01
 _PACKAGE = Path(qcode.__file__).parent
 
 # Stores the guest where hooks can run it too, then runs it. asyncio would load ssl, 4 MB that it never needs.
@@ -72,6 +75,7 @@ class Link:
         assert process.stdout and process.stdin
         self.container = container
         self.streams = Multiplexer(process.stdout, process.stdin, serve, first_number=1)
+        self.misbehaved = False
         self._process = process
         self._last_words = b""
         self.over = asyncio.create_task(self._run())
@@ -104,9 +108,9 @@ class Link:
                 with contextlib.closing(self.streams.open(name)) as stream:
                     await stream.write(json.dumps(arguments).encode())
                     stream.end()
-                    reply = json.loads(await stream.read_all(MAX_REPLY_BYTES))
-        except (OSError, ValueError, RecursionError) as error:
-            await asyncio.wait([self.over], timeout=0.5)
+                    reply = foreign_json.loads(await stream.read_all(MAX_REPLY_BYTES))
+        except (OSError, ValueError) as error:
+            await asyncio.wait([self.over], timeout=_LAST_WORDS_SECONDS)
             words = self._last_words.decode(errors="replace") if self.over.done() else ""
             raise LinkError(self.container, words or _("no usable answer to {call}").format(call=name)) from error
         if not isinstance(reply, dict) or "result" not in reply:
@@ -123,6 +127,7 @@ class Link:
             await self.streams.run()
             await asyncio.wait([complaints], timeout=0.3)
         except ProtocolError as error:
+            self.misbehaved = True
             log.warning("%s loses its link: %s", self.container, error)
         finally:
             complaints.cancel()
@@ -134,3 +139,4 @@ class Link:
         assert self._process.stderr
         while words := await self._process.stderr.read(4096):
             self._last_words = (self._last_words + words)[-500:]
+            await asyncio.sleep(_COMPLAINT_PAUSE_SECONDS)

@@ -7,6 +7,7 @@ from typing import Any
 
 import tomli_w
 
+from qcode.guest import foreign_json
 from qcode.harnesses._logins import Documents
 from qcode.harnesses._model import Harness, Launch
 from qcode.link.connection import Link
@@ -64,7 +65,9 @@ def _combined(grants: Grants, path: str) -> dict[str, Any]:
 def _parse(path: str, text: str) -> dict[str, Any]:
     if path.endswith(".toml"):
         return tomllib.loads(text)
-    values = json.loads(text.strip() or "{}") if path.endswith(".json") else {"text": text} if text else {}
+    if not path.endswith(".json"):
+        return {"text": text} if text else {}
+    values = foreign_json.loads(text.strip().encode() or b"{}")
     if not isinstance(values, dict):
         raise ValueError(path)
     return values

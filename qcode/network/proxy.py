@@ -21,6 +21,7 @@ _URL = re.compile(r"http://(?P<authority>[^/?#]*)(?P<path>[^#]*)", re.IGNORECASE
 _FOR_ONE_HOP = {b"connection", b"keep-alive", b"te", b"upgrade", b"expect", b"host"}
 _FRAMING = {b"content-length", b"transfer-encoding"}
 _MOST_SENT_AHEAD = 2**20
+_MAX_HEAD_BYTES = 64 * 2**10
 
 
 class _Peer:
@@ -33,6 +34,8 @@ class _Peer:
         self.http, self.read, self._write = connection, read, write
 
     async def receive(self) -> object:
+        # One window can hold thousands of tiny chunks or requests, which must not starve other links.
+        await asyncio.sleep(0)
         while (event := self.http.next_event()) is h11.NEED_DATA:
             self.http.receive_data(await self.read())
         return event
@@ -43,9 +46,10 @@ class _Peer:
 
 async def serve(stream: Stream, connect: Connect) -> None:
     """Every request on a kept-alive connection is judged by itself, and gets its own connection onward."""
-    client = _Peer(h11.Connection(h11.SERVER), stream.read, stream.write)
+    client = _Peer(h11.Connection(h11.SERVER, max_incomplete_event_size=_MAX_HEAD_BYTES), stream.read, stream.write)
     try:
         while isinstance(request := await client.receive(), h11.Request):
+            stream.link.allowance.spend(1)
             if request.method == b"CONNECT":
                 await _tunnel(client, stream, request, connect)
                 return

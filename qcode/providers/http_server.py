@@ -4,16 +4,23 @@ import asyncio
 import contextlib
 import json
 from collections.abc import Awaitable, Callable, Iterable
+from weakref import WeakKeyDictionary
 
 import h11
 
-from qcode.guest.streams import Stream
+from qcode.guest.streams import Multiplexer, Stream
 
 MAX_BODY_BYTES = 64 * 2**20
+# Of all the requests that one container has under way.
+MAX_HELD_BYTES = 256 * 2**20
+MAX_HEAD_BYTES = 64 * 2**10
+_MOST_SENT_AHEAD = 2**20
 
 HOP_BY_HOP = {b"connection", b"keep-alive", b"te", b"trailer", b"transfer-encoding", b"upgrade", b"content-length"}
 
 Headers = Iterable[tuple[bytes, bytes]]
+
+_held: WeakKeyDictionary[Multiplexer, int] = WeakKeyDictionary()
 
 
 class Refusal(Exception):
@@ -41,12 +48,14 @@ class Exchange:
         self.target = ""
         self.headers: list[tuple[bytes, bytes]] = []
         self.body = b""
+        self._holding = 0
 
     async def receive(self) -> bool:
         """Read a whole request. False when the client has no more."""
         body = bytearray()
         while not isinstance(event := await self._next_event(), h11.EndOfMessage):
             if isinstance(event, h11.Request):
+                self._stream.link.allowance.spend(1)
                 self.method, self.target = event.method.decode(), event.target.decode()
                 self.headers = list(event.headers)
                 _check_size(int(dict(self.headers).get(b"content-length", 0)))
@@ -55,10 +64,14 @@ class Exchange:
             elif isinstance(event, h11.Data):
                 body += event.data
                 _check_size(len(body))
+                self._hold(len(body))
             else:
                 return False
         self.body = bytes(body)
         return True
+
+    def release(self) -> None:
+        self._hold(0)
 
     async def begin(self, status: int, headers: Headers) -> None:
         await self._send(h11.Response(status_code=status, headers=list(headers)))
@@ -78,10 +91,18 @@ class Exchange:
     async def client_gone(self) -> None:
         """Returns when the client hangs up, or sends more than a patient client would."""
         ahead = 0
-        while (data := await self._stream.read()) and (ahead := ahead + len(data)) < 2**20:
+        while (data := await self._stream.read()) and (ahead := ahead + len(data)) < _MOST_SENT_AHEAD:
             self._connection.receive_data(data)
 
+    def _hold(self, size: int) -> None:
+        link = self._stream.link
+        _held[link], self._holding = _held.get(link, 0) + size - self._holding, size
+        if size and _held[link] > MAX_HELD_BYTES:
+            raise Refusal(429, f"a container's requests may hold at most {MAX_HELD_BYTES >> 20} MB at once")
+
     async def _next_event(self) -> object:
+        # One window can hold thousands of tiny chunks or requests, which must not starve other links.
+        await asyncio.sleep(0)
         while (event := self._connection.next_event()) is h11.NEED_DATA:
             self._connection.receive_data(await self._stream.read())
         return event
@@ -97,7 +118,7 @@ def _check_size(size: int) -> None:
 
 async def serve(stream: Stream, handle: Callable[[Exchange], Awaitable[None]]) -> None:
     """Answer requests until the client leaves. A client that hangs up cancels its handler."""
-    connection = h11.Connection(h11.SERVER)
+    connection = h11.Connection(h11.SERVER, max_incomplete_event_size=MAX_HEAD_BYTES)
     while True:
         exchange = Exchange(stream, connection)
         try:
@@ -109,6 +130,8 @@ async def serve(stream: Stream, handle: Callable[[Exchange], Awaitable[None]]) -
                 await exchange.answer(*Refusal(400, str(error)).as_answer())
         except Refusal as refusal:
             await exchange.answer(*refusal.as_answer())
+        finally:
+            exchange.release()
         if connection.states != {h11.CLIENT: h11.DONE, h11.SERVER: h11.DONE}:
             return
         connection.start_next_cycle()

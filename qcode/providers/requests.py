@@ -8,6 +8,7 @@ from urllib.parse import parse_qsl, quote
 
 import httpx
 
+from qcode.guest import foreign_json
 from qcode.providers import kinds
 from qcode.providers.catalogue import Provider
 from qcode.providers.http_server import HOP_BY_HOP, Exchange, Refusal
@@ -86,6 +87,9 @@ def upstream(asked: Asked, provider: Provider, model: str, key: str) -> httpx.Re
 
 def _fields(body: bytes) -> dict[str, Any]:
     try:
-        return {name: value for name, value in json.loads(body).items() if name.casefold() not in _MODEL_FIELDS}
-    except (ValueError, AttributeError, RecursionError) as error:
+        fields = foreign_json.loads(body).items()
+        return {name: value for name, value in fields if name.casefold() not in _MODEL_FIELDS}
+    except foreign_json.TooComplex as error:
+        raise Refusal(413, str(error)) from error
+    except (ValueError, AttributeError) as error:
         raise Refusal(400, _("the request is not a JSON object")) from error

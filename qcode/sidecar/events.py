@@ -1,10 +1,10 @@
 """What harnesses' hooks report: one small JSON object on each `event` stream of a link."""
 
 import asyncio
-import json
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
+from qcode.guest import foreign_json
 from qcode.guest.streams import Stream
 from qcode.history import cache
 from qcode.link.target import Target
@@ -42,8 +42,8 @@ class Events:
     async def serve(self, target: Target, stream: Stream) -> None:
         try:
             async with asyncio.timeout(_SECONDS):
-                report = json.loads(await stream.read_all(MAX_BYTES))
-        except (ValueError, RecursionError, TimeoutError):
+                report = foreign_json.loads(await stream.read_all(MAX_BYTES))
+        except (ValueError, TimeoutError):
             return
         if not isinstance(report, dict) or not isinstance(kind := report.get("event"), str):
             return

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 # The rest of a link's streams are left for the relay and for hooks.
 _MOST_CONNECTIONS = MAX_STREAMS - 64
 _RELINK_SECONDS = (0.5, 1, 2, 4, 8)
+_AFTER_MISBEHAVING_SECONDS = 30
 _REBIND_SECONDS = 2
 
 
@@ -54,6 +55,8 @@ class Network:
                 del self._live[target]
             await self._show()
             self._ways.pop(link, None)
+        if link.misbehaved:
+            await asyncio.sleep(_AFTER_MISBEHAVING_SECONDS)
         for seconds in _RELINK_SECONDS:
             await asyncio.sleep(seconds)
             if target not in self._unlinked():

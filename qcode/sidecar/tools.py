@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
 from qcode.errors import QcodeError
+from qcode.guest import foreign_json
 from qcode.guest.streams import Stream
 from qcode.link.target import Target
 from qcode.messaging.offer import tools_for
@@ -40,17 +41,19 @@ class Tools:
     async def serve(self, target: Target, stream: Stream) -> None:
         try:
             async with asyncio.timeout(_SECONDS):
-                request = json.loads(await stream.read_all(MAX_BYTES))
-            answer = await self._answer(target, request if isinstance(request, dict) else {})
-        except (ValueError, RecursionError, TimeoutError):
+                sent = await stream.read_all(MAX_BYTES)
+            answer = await self._answer(target, sent)
+        except (ValueError, TimeoutError):
             answer = _result(f"Refused: a call is a JSON object of at most {MAX_BYTES >> 20} MB.", failed=True)
         except QcodeError as error:
             answer = _result(f"Refused: {error.message}. {error.hint}".strip(), failed=True)
         await stream.write(json.dumps(answer).encode())
 
-    async def _answer(self, target: Target, request: dict[str, Any]) -> dict[str, Any]:
+    async def _answer(self, target: Target, sent: bytes) -> dict[str, Any]:
         async with self._turns.setdefault(target, asyncio.Lock()):
             await asyncio.sleep(_PAUSE_SECONDS)
+            # Only now, since a parsed call can be many times larger, and hundreds may be waiting.
+            request = parsed if isinstance(parsed := foreign_json.loads(sent), dict) else {}
             profile = profiles.load(target.profile or "")
             offered = {tool.name: tool for tool in tools_for(profile)}
             if "tool" not in request:
