@@ -1,1 +1,1 @@
-"""Speed and memory, each as a ratio to a raw baseline in the same run. Run one:  python -m benchmarks.opening"""
+"""Speed and memory, each as a ratio to a raw baseline in the same run. See docs/speed.md."""

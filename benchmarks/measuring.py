@@ -1,6 +1,8 @@
 """Interleaved timing, and the table that a benchmark prints."""
 
 import argparse
+import atexit
+import functools
 import statistics
 import time
 from contextlib import contextmanager
@@ -16,19 +18,21 @@ def options(description, rounds):
     return parser.parse_args()
 
 
+@functools.cache
+def _stock():
+    atexit.register((stock := Stock.create()).remove)
+    return stock
+
+
 @contextmanager
 def installation(engine, *harnesses):
-    stock = Stock.create()
+    qcode = _stock().installation(engine, *harnesses)
+    # As people have it: from a wheel, with its byte code compiled.
+    qcode.person = replace(qcode.person, program=_stock().person("rootless").program)
     try:
-        qcode = stock.installation(engine, *harnesses)
-        # As people have it: from a wheel, with its byte code compiled.
-        qcode.person = replace(qcode.person, program=stock.person("rootless").program)
-        try:
-            yield qcode
-        finally:
-            qcode.remove()
+        yield qcode
     finally:
-        stock.remove()
+        qcode.remove()
 
 
 def timed(work):
@@ -44,6 +48,12 @@ def medians(rounds, *measurements):
 
 
 def report(what, ours, raw, goal, unit="ms"):
-    """Prints one row, and returns whether the goal is met."""
-    print(f"{what:34} {ours:7.1f} {unit}   raw {raw:7.1f} {unit}   {ours / raw:5.2f}x   goal {goal}x", flush=True)
-    return ours / raw <= goal
+    """Prints one row, and returns whether the goal is met. A goal of None is for a figure that has none."""
+    met = goal is None or ours / raw <= goal
+    aim = f"goal {goal}x" if goal else ""
+    return row(what, f"{ours:7.2f} {unit}   raw {raw:7.2f} {unit}   {ours / raw:5.2f}x   {aim}", met)
+
+
+def row(what, figures, met=True):
+    print(f"{what:40} {figures}{'' if met else '   MISSED'}", flush=True)
+    return met

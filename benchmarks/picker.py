@@ -1,19 +1,17 @@
 """How long the new-tab picker takes with 1,000 conversations in a stopped container, beside an empty history."""
 
 import sys
-import time
 
 from benchmarks.measuring import installation, medians, options, report
-from benchmarks.opening import PROMPT
-from benchmarks.screen import Screen
+from benchmarks.screen import PROMPT, Screen
 from tests.support.model_server import ModelServer
 from tests.support.waiting import until
 
 COUNT = 1000
-WRITE_TRANSCRIPTS = f"""
+WRITE_TRANSCRIPTS = """
 mkdir -p ~/.claude/projects/-workspace && cd ~/.claude/projects/-workspace
-for n in $(seq {COUNT}); do
-    echo '{{"type": "user", "message": {{"content": "Find out why test '$n' fails at night"}}}}' > c-$n.jsonl
+for n in $(seq %d); do
+    echo '{"type": "user", "message": {"content": "Find out why test '$n' fails at night"}}' > c-$n.jsonl
 done
 """
 
@@ -24,7 +22,7 @@ def main():
         profile = qcode.offline_profile("claude-code", model)
         for workspace in ("full", "empty"):
             qcode.project(workspace)
-        qcode.inside(WRITE_TRANSCRIPTS, "full", profile)
+        qcode.inside(WRITE_TRANSCRIPTS % COUNT, "full", profile)
         until(lambda: not qcode.containers())
         assert len(qcode.json("history", "list", "full")) == COUNT
         shells = [qcode.new_tab(workspace).container for workspace in ("empty", "full")]
@@ -32,10 +30,7 @@ def main():
         def picker(workspace, wanted):
             attached = Screen(qcode, qcode.person.program, "open", workspace)
             attached.read_until(PROMPT)
-            started = time.perf_counter()
-            attached.type(b"\x1bt")
-            attached.read_until(wanted)
-            elapsed = 1000 * (time.perf_counter() - started)
+            elapsed = attached.time_to(wanted, b"\x1bt")
             attached.end()
             return elapsed
 

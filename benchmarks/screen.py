@@ -5,6 +5,9 @@ import pty
 import select
 import subprocess
 import termios
+import time
+
+PROMPT = b"/workspace"
 
 
 class Screen:
@@ -23,6 +26,19 @@ class Screen:
             assert select.select([self._master], [], [], 30)[0], f"{wanted} never came after {seen}"
             seen += os.read(self._master, 65536)
 
+    def drain(self, seconds):
+        """Take what is drawn for this long, as a real terminal would."""
+        end = time.monotonic() + seconds
+        while (left := end - time.monotonic()) > 0:
+            if select.select([self._master], [], [], left)[0]:
+                os.read(self._master, 65536)
+
+    def time_to(self, wanted, keys):
+        started = time.perf_counter()
+        self.type(keys)
+        self.read_until(wanted)
+        return 1000 * (time.perf_counter() - started)
+
     def type(self, keys):
         os.write(self._master, keys)
 
@@ -30,3 +46,12 @@ class Screen:
         self._process.kill()
         self._process.wait()
         os.close(self._master)
+
+
+def until_shown(qcode, *command, wanted=PROMPT):
+    started = time.perf_counter()
+    screen = Screen(qcode, *command)
+    screen.read_until(wanted)
+    elapsed = 1000 * (time.perf_counter() - started)
+    screen.end()
+    return elapsed

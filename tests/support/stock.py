@@ -48,13 +48,11 @@ class Stock:
         with self._once("wheel") as first:
             if first:
                 shutil.rmtree(self.folder / "dist", ignore_errors=True)
-                subprocess.run([sys.executable, "-m", "build", "-o", self.folder / "dist", CHECKOUT], check=True)
+                Person().run(sys.executable, "-m", "build", "-o", self.folder / "dist", CHECKOUT)
                 shutil.rmtree(self.folder / "venv", ignore_errors=True)
                 # The system's Python, since the one running the tests may lie in a home that others cannot enter.
                 subprocess.run(["/usr/bin/python3", "-m", "venv", self.folder / "venv"], check=True)
-                subprocess.run(
-                    [self.folder / "venv/bin/pip", "install", "-q", *self.folder.glob("dist/*.whl")], check=True
-                )
+                Person().run(self.folder / "venv/bin/pip", "install", *self.folder.glob("dist/*.whl"))
         return next(self.folder.glob("dist/*.whl"))
 
     def person(self, engine):

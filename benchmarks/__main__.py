@@ -1,0 +1,23 @@
+"""Every speed goal, each beside its floor and its peer. Needs root, Podman, a running Docker, and npm for the peer."""
+
+import argparse
+import sys
+
+from benchmarks import fleet, instant, opening
+
+PARTS = {
+    "instant": instant.measure,
+    "podman": lambda rounds: opening.measure("podman", rounds),
+    "docker": lambda rounds: opening.measure("docker", rounds),
+    "fleet": fleet.measure,
+}
+
+parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+parser.add_argument("--only", choices=PARTS, action="append")
+parser.add_argument("--rounds", type=int, default=15)
+chosen = parser.parse_args()
+met = []
+for part in chosen.only or PARTS:
+    print(f"\n{part}", flush=True)
+    met += PARTS[part](chosen.rounds)
+sys.exit(not all(met))
