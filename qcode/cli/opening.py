@@ -1,11 +1,10 @@
-"""qcode open and close."""
+"""qcode open."""
 
 from pathlib import Path
 
 import click
 
 from qcode import harnesses
-from qcode.backups import status as backup_status
 from qcode.cli import completers, output, parameters, reattach
 from qcode.cli.console import Console
 from qcode.engine.client import Engine
@@ -16,7 +15,7 @@ from qcode.profiles import catalogue as profiles
 from qcode.profiles.model import Profile
 from qcode.text import _
 from qcode.tmux import server, sessions
-from qcode.workspaces import catalogue, closing, git_changes, tabs
+from qcode.workspaces import catalogue, tabs
 from qcode.workspaces.catalogue import Workspace
 from qcode.workspaces.containers import Place
 
@@ -59,6 +58,7 @@ def open_(ws: str | None, profile: str | None, harness: str | None, shell: bool,
             Place(engine, workspace, chosen),
             console,
             unless=lambda tab: not specific or (tab.state != "exited" and tab.profile == wanted and not tab.file),
+            linked=detach or not server.can_attach(),
         )
     else:
         launcher.start_unless_running()
@@ -96,27 +96,3 @@ def _profile(engine: Engine, workspace: Workspace, harness: str | None, console:
     from qcode.profiles import lifecycle
 
     return lifecycle.for_harness(engine, harness, workspace.profiles, console)
-
-
-@click.command(
-    help=_(
-        """Close a workspace: end its tabs and stop its containers.
-
-        To leave agents working, detach with Ctrl+Q instead.
-        """
-    )
-)
-@click.argument("ws", required=False, shell_complete=completers.workspaces)
-@click.option("--all", "every", is_flag=True, help=_("Close every open workspace."))
-@parameters.yes
-def close(ws: str | None, every: bool, yes: bool) -> None:
-    if every == (ws is not None):
-        raise UsageError(_("name one workspace, or use --all"))
-    open_ids = closing.open_ids()
-    # A workspace whose folder has gone can still be closed by its id.
-    chosen = open_ids if ws is None else [ws if ws in open_ids else catalogue.locate(ws).name]
-    for workspace_id in chosen:
-        done = _("Closed {name}.") if closing.close(workspace_id) else _("{name} was not open.")
-        output.say(done.format(name=workspace_id))
-        for warning in filter(None, (git_changes.warning(workspace_id), backup_status.read(workspace_id).error)):
-            output.say(f"! {warning}")

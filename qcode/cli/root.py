@@ -16,7 +16,7 @@ from qcode.text import _
 _COMMANDS = {
     "open": "opening:open_",
     "continue": "resuming:continue_",
-    "close": "opening:close",
+    "close": "close:close",
     "ls": "listing:ls",
     "exec": "running:exec_",
     "tab": "tab:tab",

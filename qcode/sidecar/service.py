@@ -73,6 +73,8 @@ class Sidecar:
             listeners[kind].append(self._history.heard)
         self._events = Events(lambda: self._tabs, listeners, goals.reminder)
         operations: dict[str, Operation] = {
+            # Any request sets the sidecar watching the tabs, and so saving and linking them.
+            "watch": functools.partial(asyncio.sleep, 0),
             "link": self._link,
             "guest": self._guest,
             "sweep": self._sweep,

@@ -67,8 +67,12 @@ def new(
     select: bool = True,
     facts: Mapping[str, str] | None = None,
     unless: Callable[[Pane], bool] = lambda tab: False,
+    linked: bool = True,
 ) -> Pane:
-    """Open a tab, and the workspace around it if need be. An open tab that satisfies `unless` is taken instead."""
+    """Open a tab, and the workspace around it if need be. An open tab that satisfies `unless` is taken instead.
+
+    Without `linked` it does not wait for the link, which is up before a person has typed a command.
+    """
     workspace = place.workspace
     name = _clean(name) if name else ""
     with usage.in_use(workspace.id):
@@ -104,7 +108,7 @@ def new(
         if place.profile:
             catalogue.remember_profile(workspace, place.profile.name)
         # Last, so that a shell starts while its link does.
-        _started(place, tab)
+        _started(place, tab, linked=linked)
     return tab
 
 
@@ -208,14 +212,13 @@ def _container_facts(place: Place, file: str, others: list[Pane], reporter: Repo
     return {"fingerprint": fingerprint, "sleep": _READING if file and kinds.is_page(file) else ""}
 
 
-def _started(place: Place, tab: Pane) -> None:
+def _started(place: Place, tab: Pane, *, linked: bool = True) -> None:
     if tab.file:
         server.run(["set-option", "-p", "-t", tab.pane, activity.STATE_OPTION, _FILE_TAB_STATE])
-    if tab.file and kinds.is_page(tab.file):
-        # Any request sets the sidecar watching, and so saving, the tabs.
-        client.ask("sweep", workspace=tab.workspace)
-    else:
+    if linked and not (tab.file and kinds.is_page(tab.file)):
         client.ask("link", target=place.target)
+    else:
+        client.ask("watch")
 
 
 def _clean(name: str) -> str:

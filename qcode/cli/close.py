@@ -1,0 +1,33 @@
+"""qcode close."""
+
+import click
+
+from qcode.backups import status as backup_status
+from qcode.cli import completers, output, parameters
+from qcode.errors import UsageError
+from qcode.text import _
+from qcode.workspaces import catalogue, closing, git_changes
+
+
+@click.command(
+    help=_(
+        """Close a workspace: end its tabs and stop its containers.
+
+        To leave agents working, detach with Ctrl+Q instead.
+        """
+    )
+)
+@click.argument("ws", required=False, shell_complete=completers.workspaces)
+@click.option("--all", "every", is_flag=True, help=_("Close every open workspace."))
+@parameters.yes
+def close(ws: str | None, every: bool, yes: bool) -> None:
+    if every == (ws is not None):
+        raise UsageError(_("name one workspace, or use --all"))
+    open_ids = closing.open_ids()
+    # A workspace whose folder has gone can still be closed by its id.
+    chosen = open_ids if ws is None else [ws if ws in open_ids else catalogue.locate(ws).name]
+    for workspace_id in chosen:
+        done = _("Closed {name}.") if closing.close(workspace_id) else _("{name} was not open.")
+        output.say(done.format(name=workspace_id))
+        for warning in filter(None, (git_changes.warning(workspace_id), backup_status.read(workspace_id).error)):
+            output.say(f"! {warning}")
