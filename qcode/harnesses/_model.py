@@ -82,6 +82,8 @@ class Harness(ABC):
     tested_version: str
     node: tuple[int, int]  # the oldest that runs it
     runs_on_musl = True
+    # qcode's language and looks. Without colours, most harnesses' placeholders would look like something typed.
+    takes_preferences = False
     has_window = False  # true of a DesktopHarness, and of no other
     wire_shape = "chat"  # what it speaks to a provider: messages, chat, responses or gemini
 

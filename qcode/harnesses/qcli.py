@@ -37,6 +37,7 @@ class Qcli(Harness):
     tested_version = "qcode's own"
     node = (0, 0)
     wire_shape = "messages"
+    takes_preferences = True
 
     accounts = ("provider",)
 

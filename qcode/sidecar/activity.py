@@ -22,6 +22,7 @@ EVENTS = ("session", "working", "idle", "needs-you")
 # tmux has no hook for a new title or for output, so the tabs are also listed at this pace.
 _LOOK_SECONDS = 1
 _TILED_LOOK_SECONDS = 0.4
+_RESTING_LOOK_SECONDS = 5
 _SHORTEST_PAUSE_SECONDS = 0.03
 
 Commands = list[list[str]]
@@ -59,15 +60,21 @@ class Activity:
     async def _follow(self) -> None:
         while self._any_tabs:
             self._news.clear()
+            pause: float = _LOOK_SECONDS
             try:
-                await self._round()
+                pause = self._pause_after(await self._round())
             except (QcodeError, OSError) as error:
                 log.info("activity: %s", error)
             await asyncio.sleep(_SHORTEST_PAUSE_SECONDS)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._news.wait(), _TILED_LOOK_SECONDS if self._screens else _LOOK_SECONDS)
+                await asyncio.wait_for(self._news.wait(), pause)
 
-    async def _round(self) -> None:
+    def _pause_after(self, view: View) -> float:
+        if all(attention.is_at_rest(tab, on_screen=view.on_screen(tab)) for tab in view.tabs):
+            return _RESTING_LOOK_SECONDS
+        return _TILED_LOOK_SECONDS if self._screens else _LOOK_SECONDS
+
+    async def _round(self) -> View:
         words, began, self._words, self._began = self._words, self._began, {}, set()
         said = [command for tab, word in words.values() for command in activity.hook_said(tab.pane, word)]
         view = await asyncio.to_thread(watching.look, said)
@@ -80,6 +87,7 @@ class Activity:
         await asyncio.to_thread(self._tend, view, commands)
         if commands:
             self._news.set()
+        return view
 
     def _follow_tab(self, tab: Pane, view: View) -> Commands:
         course, now, seen = self._courses[tab.pane, tab.run], time.monotonic(), view.looked_at(tab)

@@ -169,6 +169,5 @@ def paste(pane: Pane, text: str, **facts: str) -> None:
 def submit(pane: Pane, **facts: str) -> None:
     """Press Enter. An idle title is wiped first, or it would still say idle before the program has reacted."""
     wipe = [["select-pane", "-t", pane.pane, "-T", "sent"]] if pane.state == "idle" else []
-    server.run(
-        *wipe, ["send-keys", "-t", pane.pane, "Enter"], *activity.prompt_sent(pane.pane), *set_facts(pane.pane, facts)
-    )
+    noted = [*activity.prompt_sent(pane.pane), *set_facts(pane.pane, facts), announce_change()]
+    server.run(*wipe, ["send-keys", "-t", pane.pane, "Enter"], *noted)

@@ -10,10 +10,18 @@ FINISHED, NEEDS_YOU, EXITED = "finished", "needs-you", "exited"
 WORK_SECONDS = 5
 # Output that lasts this long after an `idle` hook means that the hook for the next turn was lost.
 RESTLESS_SECONDS = 6
+_REST_SECONDS = 10
 
 
 def wants_you(tab: Pane) -> bool:
     return tab.state == NEEDS_YOU or bool(tab.unseen)
+
+
+def is_at_rest(tab: Pane, *, on_screen: bool) -> bool:
+    """Whether its next change will come with a hook or an Enter, so that it needs no close watch."""
+    settled = tab.state not in ("starting", "working") and tab.quiet_seconds >= _REST_SECONDS
+    # Any key may answer a question, and a look at the terminal clears the mark.
+    return settled and not (on_screen and wants_you(tab))
 
 
 def next_after(tab: Pane, tabs: Sequence[Pane]) -> Pane | None:

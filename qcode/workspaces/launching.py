@@ -78,8 +78,7 @@ def program(place: Place, tab: int, facts: Mapping[str, str], reporter: Reporter
         return programs.for_tab(programs.File(place, file, variables), facts)
     worktree = facts.get("worktree", "")
     enter = _entering(place.workspace, worktree) if worktree else []
-    # Not for other harnesses: without colours, their placeholders would look like something typed.
-    if not place.profile or place.profile.harness == "qcli":
+    if not place.profile or harnesses.get(place.profile.harness).takes_preferences:
         variables |= preferences.for_container()
     if not place.profile:
         return Program(host_command(place, enter + _SHELL, variables, terminal=True), facts, _SHELL_TITLES, stays=False)

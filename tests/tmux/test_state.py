@@ -1,5 +1,7 @@
 """The state format and the layout, on a real tmux server whose tabs need no engine."""
 
+import asyncio
+import contextlib
 import time
 
 import pytest
@@ -8,7 +10,7 @@ from qcode import harnesses
 from qcode.errors import QcodeError
 from qcode.reporting import Reporter
 from qcode.store import paths
-from qcode.tmux import activity, panes, server, watching, windows
+from qcode.tmux import activity, events, panes, server, watching, windows
 from qcode.tmux.sessions import Session
 from qcode.workspaces import arranging, attention, saved_tabs, tabs, typing_in
 from tests.support.waiting import until
@@ -155,3 +157,26 @@ def test_a_still_screen_is_taken_for_a_dialog_only_when_something_is_on_it(four,
     server.run(["send-keys", "-R", "-t", four[0].pane])
     with pytest.raises(QcodeError, match="no prompt"):
         typing_in.insert(tab(1), "would be lost")
+
+
+def test_only_a_tab_that_has_long_been_still_and_awaits_no_look_is_at_rest(four):
+    def rests(on_screen=True, **facts):
+        return attention.is_at_rest(
+            four[0]._replace(**{"state": "idle", "quiet_seconds": 60} | facts), on_screen=on_screen
+        )
+
+    assert rests() and rests(state="exited") and rests(False, state="needs-you") and rests(False, unseen="1")
+    assert not any([rests(quiet_seconds=3), rests(state="working"), rests(state="needs-you"), rests(unseen="1")])
+
+
+def test_a_submitted_prompt_rouses_the_sidecar(four):
+    async def typed_counts():
+        async with asyncio.timeout(30), contextlib.aclosing(events.snapshots()) as snapshots:
+            # The second look ends any signal that was left over from making the tabs.
+            await anext(snapshots)
+            server.run(panes.announce_change())
+            before = (await anext(snapshots))[0].typed
+            panes.submit(four[0], typed="1")
+            return before, (await anext(snapshots))[0].typed
+
+    assert asyncio.run(typed_counts()) == ("", "1")
