@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import email.utils
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from itertools import count
 
 import httpx
@@ -56,9 +56,8 @@ async def _read(response: httpx.Response, reply: Reply, grown: Callable[[], None
         if response.status_code in _BUSY:
             raise Busy(message, _seconds(response.headers.get("retry-after", "")))
         raise QcodeError(message, _("Check the key file and header.") if response.status_code in (401, 403) else "")
-    async for event in EventSource(response).aiter_sse():
-        if response.num_bytes_downloaded > MAX_ANSWER_BYTES:
-            raise QcodeError(_("the answer is larger than {size} MB").format(size=MAX_ANSWER_BYTES >> 20))
+    kind = {"content-type": response.headers.get("content-type", "")}
+    async for event in EventSource(httpx.Response(200, headers=kind, content=_bounded(response))).aiter_sse():
         try:
             if event.data not in ("", "[DONE]"):
                 reply.take(event.json())
@@ -67,6 +66,15 @@ async def _read(response: httpx.Response, reply: Reply, grown: Callable[[], None
         grown()
     if not reply.stop_reason:
         raise QcodeError(_("the answer was cut off"))
+
+
+async def _bounded(response: httpx.Response) -> AsyncIterator[bytes]:
+    """Counted before it is parsed, since an event may never end."""
+    size = 0
+    async for piece in response.aiter_bytes():
+        if (size := size + len(piece)) > MAX_ANSWER_BYTES:
+            raise QcodeError(_("the answer is larger than {size} MB").format(size=MAX_ANSWER_BYTES >> 20))
+        yield piece
 
 
 async def _complaint(response: httpx.Response) -> str:

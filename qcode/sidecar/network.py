@@ -23,7 +23,6 @@ if TYPE_CHECKING:
 # The rest of a link's streams are left for the relay and for hooks.
 _MOST_CONNECTIONS = MAX_STREAMS - 64
 _RELINK_SECONDS = (0.5, 1, 2, 4, 8)
-_AFTER_MISBEHAVING_SECONDS = 30
 _REBIND_SECONDS = 2
 
 
@@ -55,8 +54,9 @@ class Network:
                 del self._live[target]
             await self._show()
             self._ways.pop(link, None)
+        # A port is no reason to let a flood begin again at once. Tabs bring the link back, ever more slowly.
         if link.misbehaved:
-            await asyncio.sleep(_AFTER_MISBEHAVING_SECONDS)
+            return
         for seconds in _RELINK_SECONDS:
             await asyncio.sleep(seconds)
             if target not in self._unlinked():

@@ -133,6 +133,8 @@ def read(path: Path) -> Table:
         raise BrokenFile(path, error.strerror or str(error)) from error
     except UnicodeDecodeError as error:
         raise BrokenFile(path, _("the file is not saved as UTF-8")) from error
+    except RecursionError as error:
+        raise BrokenFile(path, _("it is nested too deeply")) from error
     except tomllib.TOMLDecodeError as error:
         problem, _bracket, place = str(error).rpartition(" (at ")
         lines = source.rstrip("\n").split("\n")
@@ -156,4 +158,7 @@ def edit(path: Path, *, mode: int = 0o644) -> Iterator[Table]:
         yield table
         if tomli_w.dumps(table.values) != before:
             table.set("format", FORMAT_VERSION)
-            write_atomically(path, tomli_w.dumps(table.values).encode(), mode=mode)
+            # It could not be read again.
+            if len(content := tomli_w.dumps(table.values).encode()) > MAX_BYTES:
+                raise BrokenFile(path, _("the file is larger than {size} MB").format(size=MAX_BYTES >> 20))
+            write_atomically(path, content, mode=mode)

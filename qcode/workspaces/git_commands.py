@@ -10,6 +10,7 @@ from pathlib import Path
 _MAX_FILE_BYTES = 2**20
 _MAX_ENTRIES = 500
 _MAX_INCLUDES = 20
+_MAX_NAMED = 500
 _RUNS_SOMETHING = re.compile(
     r"core\.(hookspath|fsmonitor|editor|pager|sshcommand|askpass|gitproxy|alternaterefscommand|worktree)"
     r"|(alias|pager|hook|filter|protocol|include|includeif|sendemail)\..*|diff\.external|sequence\.editor"
@@ -44,7 +45,11 @@ def survey(work: Path) -> dict[str, str]:
         for hook in (hook for folder in hook_folders[:_MAX_INCLUDES] for hook in _entries(folder)):
             if hook.suffix != ".sample" and hook.is_file():
                 found[os.path.relpath(hook, work)] = _digest(b"%d %s" % (hook.stat().st_mode, _read(hook)))
-    return found
+    named = dict(itertools.islice(found.items(), _MAX_NAMED))
+    # The rest share one digest, so that a change among them is still told.
+    if rest := list(found.items())[_MAX_NAMED:]:
+        named["further hooks and settings"] = _digest(ascii(rest).encode())
+    return named
 
 
 def settings(text: str) -> Iterator[tuple[str, str]]:

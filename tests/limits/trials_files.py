@@ -1,0 +1,257 @@
+"""Files, names and typed text."""
+
+from pathlib import Path
+from unittest import mock
+
+from click.testing import CliRunner
+
+from qcode.apps import clipboard, files, pages, pasting, viewers
+from qcode.cli.root import qcode
+from qcode.guest import furnish, sections
+from qcode.images import package_sources
+from qcode.panel import operations
+from qcode.profiles.model import Profile, first_problem
+from qcode.prompts import catalogue as prompts
+from qcode.store import documents, ids, logs
+from qcode.updates import git
+from qcode.workspaces import arranging, creation, git_changes, git_commands, tabs, tasks, typing_in
+from qcode.worktrees import checkouts, inside
+from tests.backups.test_jobs import Backed
+from tests.limits.trials_agents import filled
+from tests.limits.trying import ENDLESS, cuts, drops, file_of, folder, refuses, trial
+from tests.support.panes import tab
+
+
+@cuts("An id, such as a profile's name", "store.ids:MAX_LENGTH")
+def identifier(size):
+    assert ids.is_id("a" * size) == (size == ids.MAX_LENGTH)
+    return len(ids.suggest("a" * size, ""))
+
+
+@refuses("A workspace's name", "workspaces.catalogue:MAX_NAME_LENGTH", "100")
+def workspace_name(size):
+    creation.check_name("a" * size)
+
+
+@cuts("A tab's name", "workspaces.tabs:MAX_NAME_WIDTH")
+def tab_name(size):
+    return len(tabs._clean("a" * size))
+
+
+@refuses("Tiled tabs", "workspaces.arranging:MAX_TILES", "2 to 6")
+def tiles(count):
+    with mock.patch.multiple(arranging, layout=mock.DEFAULT, panes=mock.DEFAULT, _take_out_of_tiles=mock.DEFAULT):
+        arranging.tile([tab(number) for number in range(count)])
+
+
+@refuses("Text for `qcode tab send`", "workspaces.typing_in:MAX_TEXT_BYTES", "longer than 1 MB")
+def typed(size):
+    typing_in._typable("a" * size)
+
+
+@drops("A task for `qcode run`", "workspaces.tasks:MAX_PROMPT_BYTES", far=ENDLESS)
+def task(size):
+    with file_of(size).open("rb") as given:
+        said = CliRunner().invoke(qcode, ["run", "nowhere", "--profile", "day", "-"], input=given).output
+    assert "nowhere" in said or "more than 102400 bytes" in said, said
+    return "nowhere" in said
+
+
+@drops("Its output", "workspaces.tasks:MAX_OUTPUT_BYTES", far=ENDLESS)
+def task_output(size):
+    with file_of(size).open("rb") as printed:
+        return tasks._wait(mock.Mock(poll=iter([None, 0]).__next__, returncode=0), None, printed) == "done"
+
+
+@refuses("A saved prompt", "prompts.catalogue:MAX_BYTES", "larger than 128 KB", far=ENDLESS)
+def prompt(size):
+    with mock.patch.object(prompts, "locate", return_value=file_of(size)):
+        prompts.read("any")
+
+
+@drops("A profile's build step", "profiles.model:_LONGEST_STEP")
+def step(size):
+    return not first_problem(Profile("day", "codex", "api-key", steps=("a" * size,)))
+
+
+def place(worktrees=0):
+    return mock.Mock(workspace=mock.Mock(id="proj", worktree_names=lambda: range(worktrees)))
+
+
+def without_git():
+    return mock.patch(
+        "qcode.worktrees.scratch_git.run", lambda _place, job, *_more, **_named: "a" if job == "create" else {}
+    )
+
+
+@refuses("Worktrees of a workspace", "workspaces.catalogue:MAX_WORKTREES", "200 worktrees")
+def worktrees(count):
+    with without_git():
+        checkouts.create(place(count - 1), "fix", None)
+
+
+@refuses("A worktree's branch", "worktrees.checkouts:MAX_BRANCH_BYTES", "branch")
+def branch(size):
+    with without_git():
+        checkouts.create(place(), "a" * size, None)
+
+
+@refuses("A merge's commit message", "worktrees.checkouts:MAX_MESSAGE_LENGTH", "5000 characters")
+def commit_message(size):
+    with without_git():
+        checkouts.merge(place(), "a", None, message="a" * size)
+
+
+@refuses(
+    "What git prints for a worktree command", "worktrees.inside:MAX_OUTPUT_BYTES", "too-long", far=ENDLESS, slow=True
+)
+def git_output(size):
+    inside.attempt(folder(), "-c", f"alias.long=!truncate -s {size} /dev/stdout", "long")
+
+
+@refuses("One of qcode's TOML files", "store.documents:MAX_BYTES", "larger than 4 MB", far=ENDLESS, slow=True)
+def document(size):
+    documents.read(file_of(size, b"a = '".ljust(min(size, documents.MAX_BYTES) - 1, b"x") + b"'"))
+
+
+@trial("A log", "store.logs:MAX_BYTES")
+def log(limit):
+    for count in range(1, 10 * limit // 4096):
+        logs.append("sidecar", b"x" * 4095 + b"\n")
+        assert logs.path("sidecar").stat().st_size == (count * 4096 - 1) % limit + 1
+    assert len(logs.lines("sidecar")) * 4096 <= 2 * limit
+
+
+@cuts("An entry in a log", "store.logs:_LONGEST_ENTRY")
+def log_entry(size):
+    logs.append("faults", b"x" * size)
+    written = logs.path("faults").read_bytes()
+    logs.path("faults").unlink()
+    return written.count(b"x")
+
+
+@refuses("An instructions file that qcode adds to", "guest.sections:_LARGEST", "at most 4 MB", far=ENDLESS)
+def instructions(size):
+    sections.write(file_of(size, b"x" * min(size, sections._LARGEST)), "")
+
+
+@drops("A template's settings file", "guest.furnish:_LARGEST_SETTINGS", far=ENDLESS)
+def settings(size):
+    return furnish._settings(file_of(size, path=folder() / "a.json").parent)
+
+
+@drops("Its depth in the home", "guest.furnish:_DEEPEST_SETTINGS")
+def settings_depth(levels):
+    file_of(1, path=(top := folder()) / ("a/" * (levels - 1) + "a.json"))
+    return furnish._settings(top)
+
+
+@cuts("Package hosts read from an image", "images.package_sources:_MOST", far=2000)
+def package_hosts(count):
+    return len(package_sources.hosts_in("\n".join(f"https://h{number}.example/" for number in range(count))))
+
+
+@refuses("The path of a file for an app", "apps.files:MAX_PATH_BYTES", "longer than 1024")
+def app_path(size):
+    with mock.patch.multiple(
+        files, _readings=lambda *_any: [""], _inside=lambda *_any: "/a.png".rjust(size, "a"), read=mock.DEFAULT
+    ):
+        files.locate(None, "a.png")
+
+
+@cuts("Text in a viewer", "apps.pages:MAX_TEXT_BYTES")
+def viewed(size):
+    return viewers._text(mock.Mock(output=lambda _command, limit: b"#" * min(size, limit + 1)), [])().count("#")
+
+
+@cuts("Markdown in a viewer", "apps.pages:MAX_MARKDOWN_BYTES")
+def markdown(size):
+    shown = []
+    with (
+        mock.patch.object(files, "read", lambda _workspace, _path, limit: b"#" * min(size, limit)),
+        mock.patch.object(pages, "markdown", lambda text, _columns: shown.append(text)),
+        mock.patch("qcode.apps.pager.Page") as page,
+    ):
+        page.side_effect = lambda draw, _keys: mock.Mock(show=lambda: draw(80, 24) or viewers.CLOSE)
+        viewers._markdown(mock.Mock())
+    return shown[0].count("#")
+
+
+@refuses("A pasted picture", "apps.pasting:MAX_BYTES", "larger than 20 MB", slow=True)
+def picture(size):
+    pasting.file_name(b"\x89PNG\r\n\x1a\n".ljust(size))
+
+
+@trial("The clipboard's list of types", "apps.clipboard:_MAX_LISTING_BYTES")
+def clipboard_types(limit):
+    sizes = [len(clipboard._output(["head", "-c", str(size), "/dev/zero"], "", limit)) for size in (limit, ENDLESS)]
+    assert sizes == [limit, limit + 1], sizes
+
+
+@refuses("A file's name in the side panel", "panel.operations:_LONGEST_NAME_BYTES", "too long")
+def file_name(size):
+    operations.check_name(folder(), (), "a" * size)
+
+
+@cuts("git's answer in the update check", "updates.git:_MAX_BYTES", far=ENDLESS)
+def update_answer(size):
+    return len(git._run("file", "-c", f"alias.long=!truncate -s {size} /dev/stdout", "long"))
+
+
+@drops("A git setting file or hook, when watched", "workspaces.git_commands:_MAX_FILE_BYTES", far=ENDLESS)
+def watched_file(size):
+    return b"too-long" not in git_commands._read(file_of(size))
+
+
+@cuts("Watched repositories, and hooks in a folder", "workspaces.git_commands:_MAX_ENTRIES", far=1000, slow=True)
+def watched_entries(count):
+    return len(git_commands._entries(filled(count, Path.touch)))
+
+
+def repository(config):
+    (work := folder()).joinpath(".git").mkdir()
+    (work / ".git/config").write_text(config)
+    return work
+
+
+@cuts("Files that a repository's settings include", "workspaces.git_commands:_MAX_INCLUDES", far=200)
+def includes(count):
+    work = repository("[include]\n" + "".join(f"path = more-{number}\n" for number in range(count)))
+    for number in range(count):
+        (work / f".git/more-{number}").write_text("[core]\npager = less\n")
+    return sum(name.startswith("core.pager") for name in git_commands.survey(work))
+
+
+@cuts("Hooks and settings that are watched by name", "workspaces.git_commands:_MAX_NAMED", far=20_000, slow=True)
+def named(count):
+    aliases = "[alias]\n" + "".join(f"a{number} = !x\n" for number in range(count))
+    before, after = (git_commands.survey(repository(text)) for text in (aliases, f"{aliases[:-2]}y\n"))
+    assert before != after
+    return sum(name.startswith("alias") for name in after)
+
+
+@cuts("Such changes that wait to be seen", "workspaces.git_changes:_MOST_KEPT", far=1000)
+def unseen(count):
+    workspace = mock.Mock(id=f"w{count}", work=repository(""))
+    git_changes.look(workspace, "one")
+    (workspace.work / ".git/config").write_text("[alias]\n" + "".join(f"a{number} = !x\n" for number in range(count)))
+    git_changes.look(workspace, "one")
+    return len(documents.read(git_changes._file(workspace.id)).texts("unseen"))
+
+
+@trial("The patch of `qcode backup diff`", "guest.backup.jobs:MAX_PATCH_BYTES", slow=True)
+def patch(limit):
+    (backed := Backed(folder())).write({"file": ""})
+    backed("back_up")
+    for size, cut in ((limit - 1000, False), (2 * limit, True)):
+        backed.write({"file": "x" * size})
+        answer = backed("diff", backup=backed("list")[0]["id"])
+        assert answer["cut"] == cut == (len(answer["patch"]) == limit)
+
+
+trial("A skill's repository", "skills.fetching:MAX_REPOSITORY_MB")(None)
+trial("The report of all homes' skills", "skills.health:_MAX_ANSWER_BYTES")(None)
+trial("A picture as drawn for the terminal", "apps.viewers:_MAX_DRAWING_BYTES")(None)
+trial("Repositories inside repositories", "guest.backup.snapshot:_MAX_NESTING")(None)
+trial("Unreadable files named by a backup", "guest.backup.snapshot:_MAX_WARNINGS")(None)
+trial("Dictation", "dictation.recording:MAX_SECONDS")(None)
