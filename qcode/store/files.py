@@ -2,24 +2,30 @@
 
 import os
 import shutil
-import tempfile
 from pathlib import Path
+
+from qcode.store import locks
+
+# One for each folder, so that the next write there takes away what a killed writer has left.
+_DRAFT = ".qcode-draft"
 
 
 def write_atomically(path: Path, content: bytes, *, mode: int = 0o644) -> None:
     # Resolved, so that a file which a dotfile manager has linked stays a link.
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fchmod(descriptor, mode)
-            os.fsync(descriptor)
-        os.replace(draft, path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
+    draft = path.with_name(_DRAFT)
+    with locks.on_folder(path.parent):
+        draft.unlink(missing_ok=True)
+        try:
+            with open(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fchmod(stream.fileno(), mode)
+                os.fsync(stream.fileno())
+            os.replace(draft, path)
+        finally:
+            draft.unlink(missing_ok=True)
 
 
 def remove_tree(folder: Path) -> None:

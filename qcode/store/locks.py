@@ -3,15 +3,24 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 
 from qcode.store import paths
 
 
-@contextmanager
-def locked(name: str, *, shared: bool = False, wait: bool = True) -> Iterator[None]:
+def locked(name: str, *, shared: bool = False, wait: bool = True) -> AbstractContextManager[None]:
     """Hold the named lock. Without `wait`, a taken lock raises BlockingIOError."""
-    descriptor = os.open(paths.run_dir() / f"{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+    return _held(paths.run_dir() / f"{name}.lock", os.O_CREAT | os.O_RDWR, shared=shared, wait=wait)
+
+
+def on_folder(folder: Path, *, wait: bool = True) -> AbstractContextManager[None]:
+    return _held(folder, os.O_RDONLY | os.O_DIRECTORY, shared=False, wait=wait)
+
+
+@contextmanager
+def _held(path: Path, flags: int, *, shared: bool, wait: bool) -> Iterator[None]:
+    descriptor = os.open(path, flags, 0o600)
     try:
         fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         yield

@@ -1,12 +1,13 @@
 """Making and renaming workspaces. A new one appears whole or not at all."""
 
+import contextlib
 import datetime
 import itertools
 import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from qcode.engine.client import Engine
@@ -25,6 +26,7 @@ from qcode.workspaces import catalogue, folders
 from qcode.workspaces.catalogue import Workspace
 
 _LOCK = "workspace-names"
+_DRAFT_PREFIX = ".new-"
 _CLONE = f"""
 read -r address
 GIT_TERMINAL_PROMPT=0 git clone --progress --no-hardlinks -- "$address" {layout.WORKSPACE}
@@ -138,9 +140,7 @@ def check_name(name: str, *, own_root: Path | None = None) -> str:
 def _create(name: str, fill: Callable[[Path], None] | None, **keys: str) -> Workspace:
     check_name(name)
     parent = catalogue.parent_folder()
-    parent.mkdir(parents=True, exist_ok=True)
-    draft = Path(tempfile.mkdtemp(prefix=".new-", dir=parent))
-    try:
+    with _draft_in(parent) as draft:
         (draft / "Assets").mkdir()
         if fill:
             (draft / "Work").mkdir()
@@ -152,6 +152,22 @@ def _create(name: str, fill: Callable[[Path], None] | None, **keys: str) -> Work
             with documents.edit(draft / catalogue.FILE_NAME) as table:
                 table.values |= {"id": workspace_id, "name": name, "created": str(datetime.date.today()), **keys}
             return catalogue.read(draft.rename(parent / workspace_id))
-    finally:
-        if draft.exists():
-            remove_tree(draft)
+
+
+@contextlib.contextmanager
+def _draft_in(parent: Path) -> Iterator[Path]:
+    """Locked while in use, so one that is not was left by a killed command, and may hold a whole copy."""
+    parent.mkdir(parents=True, exist_ok=True)
+    with contextlib.ExitStack() as held:
+        with locks.locked(_LOCK):
+            for earlier in parent.glob(f"{_DRAFT_PREFIX}*"):
+                with contextlib.suppress(OSError), locks.on_folder(earlier, wait=False):
+                    remove_tree(earlier)
+            folder = Path(tempfile.mkdtemp(prefix=_DRAFT_PREFIX, dir=parent))
+            held.enter_context(locks.on_folder(folder))
+        try:
+            # One level down, since writing a file locks the folder that it is in.
+            (draft := folder / "workspace").mkdir(mode=0o700)
+            yield draft
+        finally:
+            remove_tree(folder)
