@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from qcode.reporting import Reporter
 from qcode.text import _
-from qcode.tmux import activity, appearance, layout, panes, server
+from qcode.tmux import activity, appearance, layout, panes, server, sessions
 from qcode.tmux.sessions import Session, encode
 
 _DETACHED_SIZE = os.terminal_size((120, 37))
@@ -30,7 +30,10 @@ class Program:
     stays: bool  # keep the screen even after a clean exit
 
 
-def create_session(session: Session, tab: int, program: Program, reporter: Reporter) -> panes.Pane:
+def create_session(
+    session: Session, tab: int, program: Program, reporter: Reporter, *, hidden: bool = False
+) -> panes.Pane:
+    """For a workspace that has no tabs. A hidden session does not count as open until `reveal`."""
     size = _DETACHED_SIZE
     with contextlib.suppress(OSError):
         size = os.get_terminal_size()
@@ -40,29 +43,46 @@ def create_session(session: Session, tab: int, program: Program, reporter: Repor
         ["start-server"],
         *appearance.configuration(),
         ["new-session", "-d", "-s", session.workspace, *dimensions, "--", *_WRAPPER, *program.command],
-        *_session_options(session),
+        *_session_options(session._replace(workspace="") if hidden else session, target),
         *_tab_options(target, tab, program),
+        # Here too, in case this command is killed before it gets further.
+        *_hooks(),
         panes.description(target),
     ]
     try:
-        described = server.run(*commands)
+        described = _on_a_server(commands)
     except server.TmuxError as error:
-        if not error.no_server:
+        if "duplicate session" not in error.message:
             raise
-        # The last workspace closed at this very moment and took the old server along.
-        described = server.run(*commands)
+        # A hidden one, whose maker was killed.
+        sessions.kill(session.workspace)
+        described = _on_a_server(commands)
     try:
         server.run(*appearance.personalisation())
     except server.TmuxError as error:
         reporter.note(_("Your tmux settings have a mistake: {words}").format(words=error.message))
     # After the person's file, in which a plain set-hook would have replaced these.
+    server.run(*_hooks())
+    return panes.parse(described.splitlines())[0]
+
+
+def _on_a_server(commands: Sequence[Sequence[str]]) -> str:
+    try:
+        return server.run(*commands)
+    except server.TmuxError as error:
+        if not error.no_server:
+            raise
+        # The last workspace closed at this very moment and took the old server along.
+        return server.run(*commands)
+
+
+def _hooks() -> list[list[str]]:
     signal = " ".join(panes.announce_change())
-    server.run(
+    return [
         *(["set-hook", "-g", f"{hook}[77]", signal] for hook in (*_CHANGE_HOOKS, *_SHOWING_HOOKS)),
         *(["set-hook", "-g", f"{hook}[78]", shlex.join(panes.waking())] for hook in _SHOWING_HOOKS),
         panes.announce_change(),
-    )
-    return panes.parse(described.splitlines())[0]
+    ]
 
 
 def create_window(workspace: str, tab: int, program: Program, *, select: bool) -> panes.Pane:
@@ -90,22 +110,23 @@ def respawn(pane: panes.Pane, program: Program) -> None:
     )
 
 
-def number_from(workspace: str, next_tab: int) -> None:
-    server.run(["set-option", "-t", server.session(workspace), "@next_tab", str(next_tab)], panes.announce_change())
+def reveal(workspace: str, next_tab: int) -> None:
+    setting = ["set-option", "-t", server.session(workspace)]
+    server.run([*setting, "@next_tab", str(next_tab)], [*setting, "@workspace", workspace], panes.announce_change())
 
 
 def rename_session(session: Session) -> None:
-    server.run(*_session_options(session))
+    server.run(*_session_options(session, server.session(session.workspace)))
 
 
-def _session_options(session: Session) -> list[list[str]]:
+def _session_options(session: Session, target: str) -> list[list[str]]:
     options = {
         "@workspace": session.workspace,
         "@workspace_name": encode(session.name),
         "@workspace_folder": encode(session.folder),
         "@workspace_label": appearance.label(session.name, _WORKSPACE_LABEL_WIDTH),
     }
-    return [["set-option", "-t", server.session(session.workspace), *option] for option in options.items()]
+    return [["set-option", "-t", target, *option] for option in options.items()]
 
 
 def _tab_options(target: str, tab: int, program: Program) -> list[list[str]]:

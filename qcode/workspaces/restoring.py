@@ -46,10 +46,11 @@ def restore(workspace_id: str, reporter: Reporter) -> int:
             program = sleeping.placeholder(_facts(tab), held=tab is shown)
             if tab is tabs[0]:
                 session = Session(workspace.id, workspace.name, str(workspace.work))
-                pane = windows.create_session(session, tab.id, program, reporter)
+                # Until all are back, or a kill half way would have the first few saved in place of them all.
+                pane = windows.create_session(session, tab.id, program, reporter, hidden=True)
             else:
                 pane = windows.create_window(workspace.id, tab.id, program, select=tab is shown)
-            made[tab.id] = pane
+            made[tab.id] = pane._replace(workspace=workspace.id)
         for first in {tab.tiled_with for tab in tabs} - {0}:
             if len(tiles := [made[tab.id] for tab in tabs if tab.tiled_with == first]) > 1:
                 # A terminal too small for them leaves some as tabs of their own.
@@ -57,7 +58,7 @@ def restore(workspace_id: str, reporter: Reporter) -> int:
                     layout.join(tiles)
         panes.select(made[shown.id])
         sleeping.release(made[shown.id])
-        windows.number_from(workspace.id, saved.next_id)
+        windows.reveal(workspace.id, saved.next_id)
     # Any request sets the sidecar watching the new session.
     client.ask("sweep", workspace=workspace_id)
     return len(tabs)
