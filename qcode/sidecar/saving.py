@@ -1,13 +1,17 @@
 """Saving each workspace's tabs as they change, so that a reboot loses none."""
 
 import asyncio
+import errno
 import logging
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 from qcode.tmux.panes import Pane
 from qcode.workspaces import saved_tabs
 from qcode.workspaces.saved_tabs import Saved
+
+_RETRY_SECONDS = 1
 
 log = logging.getLogger(__name__)
 
@@ -17,6 +21,7 @@ class Saving:
         self._known: dict[str, Saved] = {}
         # One thread, so that writes keep their order and a slow disk holds up no link.
         self._writer = ThreadPoolExecutor(1)
+        self._finishing = threading.Event()
 
     def tabs_changed(self, tabs: Sequence[Pane]) -> None:
         """No tabs at all means that the tmux server has gone."""
@@ -26,17 +31,31 @@ class Saving:
         # A server also leaves with its last tab. One that takes several along was killed, and closed nothing.
         if tabs or sum(len(saved.tabs) for saved in before.values()) == 1:
             for name in before.keys() - now.keys():
-                self._writer.submit(_logged, saved_tabs.note_gone, before[name])
+                self._writer.submit(self._save, saved_tabs.note_gone, before[name])
         for name, saved in now.items():
             if saved != before.get(name):
-                self._writer.submit(_logged, saved_tabs.note_open, saved)
+                self._writer.submit(self._save, saved_tabs.note_open, saved)
 
     async def finish(self) -> None:
+        self._finishing.set()
         await asyncio.to_thread(self._writer.shutdown)
 
+    def _save(self, write: Callable[[Saved], None], saved: Saved) -> None:
+        try:
+            # The tabs may never change again, so a full disk is waited out.
+            while not _had_room(write, saved):
+                if self._finishing.wait(_RETRY_SECONDS):
+                    write(saved)
+                    return
+        except Exception:
+            log.exception("the tabs of %s were not saved", saved.workspace)
 
-def _logged(write: Callable[[Saved], None], saved: Saved) -> None:
+
+def _had_room(write: Callable[[Saved], None], saved: Saved) -> bool:
     try:
         write(saved)
-    except Exception:
-        log.exception("the tabs of %s were not saved", saved.workspace)
+    except OSError as error:
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return False
+        raise
+    return True
