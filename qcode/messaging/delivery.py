@@ -5,12 +5,15 @@ Each step is noted in tmux by the same call that takes it, so a sidecar that is 
 
 import enum
 
+from qcode.errors import QcodeError
+from qcode.link import client
 from qcode.tmux import keyboard, panes
 from qcode.tmux.panes import Pane
-from qcode.workspaces import typing_in
+from qcode.workspaces import tabs, typing_in
 
 # The person may be about to type on.
 _HANDS_OFF_SECONDS = 2
+_LATEST_TURNS = 40
 
 
 class Progress(enum.Enum):
@@ -20,13 +23,25 @@ class Progress(enum.Enum):
 
 
 def progress(tab: Pane, message: int) -> Progress:
-    if tab.submitted == str(message):
-        return Progress.SUBMITTED
     pasted, run, typed = [*tab.pasted.split(" "), "", ""][:3]
     if (pasted, run) != (str(message), tab.run):
         return Progress.NONE
-    # The person has pressed Enter on it.
-    return Progress.PASTED if typed == tab.typed else Progress.SUBMITTED
+    # It may also be the person who has pressed Enter on it.
+    return Progress.SUBMITTED if tab.submitted == str(message) or typed != tab.typed else Progress.PASTED
+
+
+def times_recorded(tab: Pane, text: str) -> int:
+    """How many of the latest prompts in the tab's conversation hold the text; 0 where that cannot be read."""
+    if not tab.conversation or not (harness := typing_in.harness_of(tab)):
+        return 0
+    asked = {"harness": harness.id, "conversation": tab.conversation, "last": _LATEST_TURNS}
+    try:
+        turns = client.ask_guest(tabs.target_of(tab), "turns", **asked)
+    except QcodeError:
+        return 0
+    rows = (turn for turn in turns if isinstance(turn, list)) if isinstance(turns, list) else ()
+    # Harnesses change the spacing of what is pasted.
+    return sum("".join(text.split()) in "".join(str(row[-1]).split()) for row in rows if row[:1] == ["user"])
 
 
 def attempt(tab: Pane, message: int, text: str) -> bool:

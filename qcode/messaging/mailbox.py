@@ -1,6 +1,7 @@
 """A workspace's messages on disk, so that they outlive the sidecar, which alone writes them."""
 
 import json
+from collections.abc import Collection
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from qcode.text import _
 UNAPPROVED, WAITING = "unapproved", "waiting"
 DELIVERED, DISCARDED, DENIED, UNDELIVERABLE = "delivered", "discarded", "denied", "undeliverable"
 _SETTLED_KEPT = 100
-_SETTLED_TEXT = 2000
+SETTLED_TEXT = 2000
 
 
 @dataclass
@@ -50,10 +51,12 @@ class Mailbox:
     def pending(self, key: str | None = None) -> list[Message]:
         return [message for message in self.messages if message.pending and key in (None, message.to_key)]
 
-    def save(self) -> None:
+    def save(self, whole: Collection[int] = ()) -> None:
+        """Settled messages are shortened, apart from those with these ids."""
         settled = [message for message in self.messages if not message.pending]
         for message in settled:
-            message.text = message.text[:_SETTLED_TEXT]
+            if message.id not in whole:
+                message.text = message.text[:SETTLED_TEXT]
         self.messages = sorted(self.pending() + settled[-_SETTLED_KEPT:], key=lambda message: message.id)
         keys = {key for message in self.messages for key in (message.sender_key, message.to_key)}
         self.standings = {key: standing for key, standing in self.standings.items() if key in keys}

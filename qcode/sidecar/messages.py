@@ -17,7 +17,7 @@ from qcode.sidecar.notices import Notices
 from qcode.sidecar.tools import Call, Handler
 from qcode.store.settings import Settings
 from qcode.text import _
-from qcode.tmux import panes
+from qcode.tmux import panes, sessions
 from qcode.tmux.panes import Pane
 
 # How long a sender waits to hear that its message is in.
@@ -40,11 +40,15 @@ class Messages:
 
     def tabs_changed(self, tabs: Sequence[Pane]) -> None:
         before, self._open = self._open, {tab.workspace for tab in tabs}
+        for workspace in self._couriers.keys() & before:
+            self._couriers[workspace].tabs_changed([tab for tab in tabs if tab.workspace == workspace])
         for workspace in before - self._open:
             self._couriers.pop(workspace, None)
         for workspace in self._open - before:
             try:
-                if (courier := self._courier(workspace)).post.box.pending():
+                courier = self._courier(workspace)
+                courier.tabs_changed([tab for tab in tabs if tab.workspace == workspace])
+                if courier.post.box.pending():
                     courier.wake()
             except (QcodeError, OSError) as error:
                 log.warning("%s", error)
@@ -96,27 +100,32 @@ class Messages:
             if isinstance(outcome, Message):
                 outcome.told = not outcome.pending
             lines.append(post.outcome(outcome) if isinstance(outcome, Message) else f"Refused: {outcome}.")
-        office = self._courier(call.tab.workspace).post
-        lines += office.news_for(call.tab)
-        office.box.save()
+        courier = self._courier(call.tab.workspace)
+        lines += courier.post.news_for(call.tab)
+        courier.store_soon()
         return "\n".join(lines)
 
     async def _check_inbox(self, call: Call) -> str:
-        courier, taken = self._courier(call.tab.workspace), []
-        for message in courier.post.box.pending(call.tab.key):
-            on_its_way = (
-                message.id in courier.typing or delivery.progress(call.tab, message.id) != delivery.Progress.NONE
-            )
-            if message.state == mailbox.WAITING and not on_its_way and courier.post.still_allowed(message, call.tab):
-                taken.append(post.as_typed(message))
-                courier.post.delivered(message, call.tab)
-        news = courier.post.news_for(call.tab)
-        courier.post.box.save()
-        courier.wake()
-        return "\n\n".join([*(taken or ["No messages wait for you."]), *news])
+        courier, tab = self._courier(call.tab.workspace), call.tab
+        earlier_call, *ids = tab.fetched.split(" ")
+        this_call = sessions.encode(call.id)
+        # A call whose answer was lost gets the same messages again.
+        again = ids if earlier_call == this_call else []
+        unseen = [each for each in courier.post.box.pending(tab.key) if not await courier.has_arrived(each, tab)]
+        fresh = [each for each in unseen if _may_fetch(courier, each, tab)]
+        taken = [each for each in courier.post.box.messages if each in fresh or str(each.id) in again]
+        if taken:
+            courier.fetched = [message.id for message in taken]
+            panes.update(tab, fetched=" ".join([this_call, *map(str, courier.fetched)]))
+        for message in fresh:
+            courier.post.delivered(message, tab)
+        news = courier.post.news_for(tab)
+        courier.store_soon()
+        return "\n\n".join([*([post.as_typed(each) for each in taken] or ["No messages wait for you."]), *news])
 
     def _accept(self, call: Call, recipients: list[Pane], kind: str, text: str) -> list[Message | QcodeError]:
         courier, workspace = self._courier(call.tab.workspace), call.tab.workspace
+        first_new = courier.post.box.next_id
         refused = _("A message from tab {id} was refused: {why}").format
         try:
             ask_first = Settings().flag("bridge.ask-first")
@@ -125,10 +134,14 @@ class Messages:
             self._notices.post(workspace, refused(id=call.tab.id, why=error.message))
             raise
         try:
-            courier.post.box.save()
+            courier.store()
         except OSError as error:
             courier.post.box.messages = [each for each in courier.post.box.messages if each not in outcomes]
             raise QcodeError(f"the message could not be stored: {error.strerror}") from error
+        for recipient in recipients:
+            for message in courier.post.box.pending(recipient.key):
+                if message.id >= first_new:
+                    courier.expect(message, recipient)
         for outcome in outcomes:
             if isinstance(outcome, QcodeError):
                 self._notices.post(workspace, refused(id=call.tab.id, why=outcome.message))
@@ -158,8 +171,13 @@ class Messages:
             courier.post.answer(message, verdict == "approve", tabs)
         elif verdict == "deny":
             courier.post.drop(message, mailbox.DENIED, tabs)
-        courier.post.box.save()
+        courier.store()
         courier.wake()
+
+
+def _may_fetch(courier: Courier, message: Message, tab: Pane) -> bool:
+    on_its_way = message.id in courier.typing or delivery.progress(tab, message.id) != delivery.Progress.NONE
+    return message.state == mailbox.WAITING and not on_its_way and courier.post.still_allowed(message, tab)
 
 
 def _other_agents(call: Call) -> list[Pane]:

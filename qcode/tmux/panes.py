@@ -47,6 +47,7 @@ class Pane(NamedTuple):
     hook: str = ""  # the last word of its hooks, until the screen shows that to be out of date
     hook_at: str = ""
     unseen: str = ""  # it finished while the person was looking elsewhere
+    fetched: str = ""  # its agent's last call that took messages from the inbox, and their ids
 
     @property
     def name(self) -> str:
