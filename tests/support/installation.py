@@ -175,13 +175,16 @@ class Installation:
                 return pid
         return None
 
-    def remove(self):
-        label = self.label
+    def end(self):
         if pid := self.sidecar():
             # The whole group, which holds the loop that would start it again.
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(os.getpgid(pid), signal.SIGKILL)
         self("tmux", "kill-server", status=None)
+
+    def remove(self):
+        label = self.label
+        self.end()
         if names := self.containers("--all"):
             self.engine("rm", "--force", *(["--time=0"] if self.person.engine == "podman" else []), *names, status=None)
         if names := [name for name in self.engine("volume", "ls", "--quiet").split() if label in name]:
