@@ -177,6 +177,9 @@ def test_a_submitted_prompt_rouses_the_sidecar(four):
             server.run(panes.announce_change())
             before = (await anext(snapshots))[0].typed
             panes.submit(four[0], typed="1")
-            return before, (await anext(snapshots))[0].typed
+            after = (await anext(snapshots))[0].typed
+        # For the waiting tmux to be seen ending while the loop still runs.
+        await asyncio.sleep(0.2)
+        return before, after
 
     assert asyncio.run(typed_counts()) == ("", "1")
