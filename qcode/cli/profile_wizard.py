@@ -62,9 +62,7 @@ def ask(
     profile = replace(profile, assets=questions.choose(_("Assets folder"), access, profile.assets))
     # The name is asked last, so the other answers are checked under a name that is sure to pass.
     name, profile = profile.name or profile.harness, replace(profile, name=profile.harness)
-    profile = _ask_limit(profile, "cpus", _("Processors (empty for no limit)"), lambda text: float(text or 0))
-    profile = _ask_limit(profile, "memory", _("Memory, such as 4g (empty for no limit)"), str)
-    profile = _ask_limit(profile, "pids", _("Processes (empty for the engine's limit)"), lambda text: int(text or 0))
+    profile = _ask_limits(profile)
     if is_new:
         name = questions.text(_("Name"), name, lambda text: lifecycle.check_new(replace(profile, name=text.lower())))
     return replace(profile, name=name.lower())
@@ -83,6 +81,15 @@ def _ask_account(profile: Profile, console: Console) -> Profile:
     if account != "provider":
         return replace(profile, account=account, provider="", model="", lineup="", budget="")
     return route_wizard.ask(profile, console)
+
+
+def _ask_limits(profile: Profile) -> Profile:
+    has_any = bool(profile.cpus or profile.memory or profile.pids)
+    if not questions.confirm(_("Limit its processors, memory or processes?"), default=has_any):
+        return replace(profile, cpus=0.0, memory="", pids=0)
+    profile = _ask_limit(profile, "cpus", _("Processors (empty for no limit)"), lambda text: float(text or 0))
+    profile = _ask_limit(profile, "memory", _("Memory, such as 4g (empty for no limit)"), str)
+    return _ask_limit(profile, "pids", _("Processes (empty for the engine's limit)"), lambda text: int(text or 0))
 
 
 def _ask_limit(profile: Profile, field: str, question: str, parse: Callable[[str], Any]) -> Profile:

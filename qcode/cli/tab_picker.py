@@ -34,7 +34,8 @@ def open_tab(workspace_id: str, console: Console) -> None:
     if conversation:
         tabs.resume(place, conversation, console)
     else:
-        tabs.new(place, console)
+        # Keys are lost for as long as this popup stays over the new tab.
+        tabs.new(place, console, linked=False)
 
 
 def options(workspace: Workspace, console: Console) -> list[tuple[str, Choice]]:

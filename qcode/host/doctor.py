@@ -93,8 +93,7 @@ def _engine() -> Iterator[Finding]:
     mode = "rootless" if facts.rootless else "rootful"
     yield Finding("engine", "ok", f"{engine.kind} {facts.version}, {mode}, {facts.storage}")
     if facts.storage == "vfs":
-        detail = _("the vfs driver copies the whole image for every container")
-        yield Finding("storage", "warning", detail, _("Install fuse-overlayfs, or set STORAGE_DRIVER=overlay."))
+        yield Finding("storage", "warning", *setup.vfs_warning())
     if not facts.enforces_limits:
         detail = _("a profile's CPU, memory and process limits are not enforced")
         yield Finding("limits", "warning", detail, _("Use cgroups v2, with its controllers delegated to you."))
@@ -117,8 +116,7 @@ def _network(engine: Engine, image: str) -> Finding:
     if settings.Settings().flag("containers.host-network"):
         detail = _("containers with network share this machine's, loopback included")
         return Finding("network", "warning", detail, "qcode config set containers.host-network false")
-    fix = _("Repair the engine's network, or:  qcode config set containers.host-network true")
-    return Finding("network", "warning", _("the engine has no private network, so tabs have none"), fix)
+    return Finding("network", "warning", *setup.no_network_warning())
 
 
 def _images(engine: Engine) -> Iterator[Finding]:

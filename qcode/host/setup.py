@@ -24,6 +24,9 @@ def run(reporter: Reporter, *, fresh_base: bool = False) -> Engine:
             packages.install("tmux", reporter)
         check_tmux(server.version())
         engine = _running_engine(reporter)
+        # Before anything is stored: changing the driver later means building everything again.
+        if proof.describe(engine).storage == "vfs":
+            _warn(reporter, *vfs_warning())
         if fresh_base:
             images.remove_if_unused(engine, roots.HOME_MADE)
         root = roots.ensure(engine, reporter)
@@ -33,6 +36,17 @@ def run(reporter: Reporter, *, fresh_base: bool = False) -> Engine:
         _save(proven)
         base_image.ensure(proven, reporter)
         return proven
+
+
+def vfs_warning() -> tuple[str, str]:
+    return _("the vfs driver copies the whole image for every container"), _(
+        "Install fuse-overlayfs, or set STORAGE_DRIVER=overlay."
+    )
+
+
+def no_network_warning() -> tuple[str, str]:
+    fix = _("Repair the engine's network, or:  qcode config set containers.host-network true")
+    return _("the engine has no private network, so tabs have none"), fix
 
 
 def check_tmux(version: str) -> None:
@@ -91,6 +105,12 @@ def _tell_findings(before: Engine, proven: Engine, reporter: Reporter) -> None:
         reporter.note(_("This host refuses the default runtime; using {runtime}.").format(runtime=proven.runtime))
     if proven.ulimit and proven.ulimit != before.ulimit:
         reporter.note(_("This host refuses the default limits; using {limit}.").format(limit=proven.ulimit))
+    if not proven.private_network and not settings.Settings().flag("containers.host-network"):
+        _warn(reporter, *no_network_warning())
+
+
+def _warn(reporter: Reporter, problem: str, fix: str) -> None:
+    reporter.note(f"! {problem}\n  {fix}")
 
 
 def _save(engine: Engine) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import time
 from collections.abc import Sequence
@@ -13,8 +14,10 @@ from qcode.errors import QcodeError
 from qcode.tmux import notices
 from qcode.tmux.panes import Pane
 
-# How often the clock and the setting are looked at. The first look waits too, which keeps opening quick.
+# How often the clock and the setting are looked at.
 _LOOK_SECONDS = 60.0
+# Late enough to keep opening quick, and early enough to hold the work as it was before any agent touched it.
+_OPENING_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -38,18 +41,18 @@ class Backups:
         with contextlib.suppress(QcodeError):
             if failure := status.read(workspace).error:
                 await asyncio.to_thread(notices.set_backup_failure, workspace, failure)
-        while True:
-            await asyncio.sleep(_LOOK_SECONDS)
+        for opening in itertools.chain([True], itertools.repeat(False)):
+            await asyncio.sleep(_OPENING_SECONDS if opening else _LOOK_SECONDS)
             try:
-                await asyncio.wrap_future(self._worker.submit(self._round_if_due, workspace, engine))
+                await asyncio.wrap_future(self._worker.submit(self._round_if_due, workspace, engine, opening))
             except QcodeError as error:
                 log.warning("%s: %s", workspace, error.message)
 
-    def _round_if_due(self, workspace: str, engine: str) -> None:
+    def _round_if_due(self, workspace: str, engine: str, opening: bool) -> None:
         from qcode.backups import rounds
 
         since = time.time() - max(status.read(workspace).tried, self._tried.get(workspace, 0))
         # A clock that was set back must not put backups off.
-        if (interval := rounds.interval()) and not 0 <= since < interval - _LOOK_SECONDS / 2:
+        if (interval := rounds.interval()) and (opening or not 0 <= since < interval - _LOOK_SECONDS / 2):
             self._tried[workspace] = time.time()
             rounds.run(Engine.saved(engine), workspace)

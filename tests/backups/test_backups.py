@@ -17,13 +17,14 @@ from tests.support.waiting import until
 def test_work_and_assets_are_backed_up_at_close_and_come_back(install, engine):
     qcode = install(engine=engine)
     folder = qcode.project()
-    qcode("config", "set", "backup.every", "15m")
     qcode("backup", "assets", "proj", "on")
     qcode("backup", "skip", "proj", "./big/")
     qcode.write("qcode/Code/Workspaces/proj/Assets/logo", "drawn")
     shell = qcode.new_tab()
     shell("send", "umask 077; echo mine > key; mkdir big; touch big/x; grep -ci backup /proc/mounts; echo end-$((1+1))")
     assert "\n0\nend-2" in shell.shows("end-2")
+    # Only now, or the round at opening would make a backup too.
+    qcode("config", "set", "backup.every", "15m")
     qcode("close", "proj")
     (backup,) = qcode.json("backup", "list", "proj")
     assert (backup["files"], qcode.json("backup", "now", "proj")["made"]) == (5, {})
@@ -84,8 +85,8 @@ def test_a_full_disk_harms_no_backup_and_shows_until_a_round_succeeds(qcode):
         subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def test_an_open_workspace_is_backed_up_when_its_time_has_come(cli, mocker):
-    mocker.patch.object(backups, "_LOOK_SECONDS", 0.005)
+def test_an_open_workspace_is_backed_up_at_once_and_when_its_time_has_come(cli, mocker):
+    mocker.patch.multiple(backups, _LOOK_SECONDS=0.005, _OPENING_SECONDS=0)
     clock = mocker.patch("time.time", return_value=10_000.0)
     run = mocker.patch("qcode.backups.rounds.run", side_effect=lambda engine, workspace: status.note(workspace))
 
@@ -98,6 +99,8 @@ def test_an_open_workspace_is_backed_up_when_its_time_has_come(cli, mocker):
         return run.call_count
 
     async def day():
+        # The work may have changed on the host since this recent round.
+        status.note("proj")
         keeper = backups.Backups()
         keeper.tabs_changed([tab(1, workspace="proj", engine="podman")])
         assert [await rounds_after(seconds) for seconds in (0, 899, 1, 300)] == [1, 1, 2, 2]

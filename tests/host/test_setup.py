@@ -90,3 +90,14 @@ def test_the_doctor_finds_a_runtime_that_does_not_work_and_setup_replaces_it(qco
     assert "Fix: qcode setup" in qcode("doctor", status=1).stdout
     qcode("setup")
     assert qcode.inside("echo works") == "works"
+
+
+@pytest.mark.parametrize("is_sound", [True, False])
+def test_slow_storage_and_a_missing_network_are_told_before_the_long_builds(mocker, is_sound):
+    mocker.patch.object(proof, "describe").return_value.storage = "overlay" if is_sound else "vfs"
+    mocker.patch.object(proof, "prove", return_value=Engine("podman", private_network=is_sound))
+    reporter, told = mocker.MagicMock(), []
+    for stage in (roots, setup.base_image):
+        mocker.patch.object(stage, "ensure", lambda *_arguments: told.append(str(reporter.note.call_args)))
+    setup.run(reporter)
+    assert ["fuse-overlayfs" in told[0], "host-network true" in told[1]] == [not is_sound] * 2

@@ -49,7 +49,7 @@ def test_the_profile_wizard_offers_lineups_above_models_and_asks_the_budget(cli,
         terminal.press("Enter")
         terminal.shows("Costs money: filler/m299")
         terminal.answer("Daily budget", "3usd")
-        for question in ("Network", "Assets", "Processors", "Memory", "Processes"):
+        for question in ("Network", "Assets", "Limit its"):
             terminal.answer(question)
         terminal.shows("[status 0]")
     shown = cli.json("profile", "show", "pi")

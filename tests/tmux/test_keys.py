@@ -142,8 +142,10 @@ def test_the_profile_wizard_corrects_a_wrong_answer_and_saves_the_rest(install):
         terminal.press("Down", "Down", "Down", "Enter")
         terminal.shows("200 MB  a map of the code")
         terminal.press("Down", "Space", "Down", "Space", "Down", "Space", "Enter")
-        for question in ("System", "Account", "Network", "Assets", "Processors"):
+        for question in ("System", "Account", "Network", "Assets"):
             terminal.answer(question)
+        terminal.answer("Limit its", "y")
+        terminal.answer("Processors")
         terminal.answer("Memory", "lots")
         terminal.shows("such as 4g or 512m")
         terminal.press("C-u")
