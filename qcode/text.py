@@ -30,6 +30,10 @@ class Message(str):
     def format(self, *numbered: Any, **named: Any) -> str:
         return str.format(self, *numbered, **named) if self.fields else _told(self.source, (numbered, named))
 
+    def __deepcopy__(self, _copied: object) -> "Message":
+        # Like any text it never changes, and a field may be something that cannot be copied, such as an error.
+        return self
+
 
 def _(source: str) -> str:
     return _told(source, None)

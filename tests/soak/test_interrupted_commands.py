@@ -1,4 +1,4 @@
-"""Commands that are killed half way, where no engine is needed."""
+"""Commands that a fault stops half way, where no engine is needed."""
 
 import itertools
 import subprocess
@@ -7,6 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from qcode.backups import rounds
+from qcode.engine.client import Engine, EngineError
+from qcode.errors import QcodeError
 from qcode.reporting import Reporter
 from qcode.store import locks
 from qcode.tmux import panes, server
@@ -63,3 +66,11 @@ def test_continuing_that_is_cut_short_at_any_step_can_be_done_again(cli, mocker)
         finally:
             run(["kill-server"])
     assert steps > len(tabs)
+
+
+def test_a_backup_while_the_engine_is_away_fails_in_words_and_is_noted(cli, mocker):
+    cli("workspace", "new", "proj")
+    mocker.patch("qcode.backups.worker.run", side_effect=EngineError("docker", "run", "no daemon"))
+    with pytest.raises(QcodeError, match="no daemon"):
+        rounds.run(Engine("docker"), "proj")
+    assert "no daemon" in cli.json("backup", "status", "proj")["error"]
