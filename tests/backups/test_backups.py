@@ -106,8 +106,10 @@ def test_an_open_workspace_is_backed_up_at_once_and_when_its_time_has_come(cli, 
         assert [await rounds_after(seconds) for seconds in (0, 899, 1, 300)] == [1, 1, 2, 2]
         cli("config", "set", "backup.every", "5m")
         assert await rounds_after(0) == 3
+        # As after a suspend: one round, however many were missed.
+        assert await rounds_after(36_000) == 4
         cli("config", "set", "backup.every", "off")
-        assert await rounds_after(9999) == 3
+        assert await rounds_after(9999) == 4
 
     asyncio.run(day())
 

@@ -150,6 +150,10 @@ def test_no_harness_keeps_its_login_among_its_conversations():
 
 def test_killed_at_any_moment_no_backup_is_harmed_and_the_next_round_works(backed):
     chance, known = random.Random(7), {}
+    for folder in (backed.work, backed.work / "d0", backed.work / "d0/deeper"):
+        subprocess.run(["git", "init", "-q", "--template=", folder], check=True)
+    backed.write({"d0/deeper/file": "in a repository in a repository"})
+    repositories = trees.contents(backed.work, of_git=True)
 
     def change():
         backed.write({f"d{number % 9}/f{number}": chance.randbytes(2000).hex() for number in range(150)})
@@ -171,7 +175,10 @@ def test_killed_at_any_moment_no_backup_is_harmed_and_the_next_round_works(backe
             time.sleep(chance.uniform(0, took * (1 + turn % 2)))
             os.killpg(process.pid, signal.SIGKILL)
         assert all(facts in (before[name], known[target][name]) for name, facts in files().items())
+        assert trees.contents(backed.work, of_git=True) == repositories
     backed.git("fsck", "--strict")
+    assert {"d0/f0", "d0/deeper/file"} <= set(backed.held())
+    (backed.work / "d0/deeper/file").unlink()
     for backup, expected in known.items():
         backed("restore", backup=backup)
         assert trees.contents(backed.work) == expected

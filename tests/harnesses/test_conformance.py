@@ -1,7 +1,9 @@
 """What every harness must do, tried on its real package with no network."""
 
 import json
+import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,7 @@ def test_a_harness_works_takes_messages_resumes_and_leaves_nothing(install, mode
     tab.shows("finished-1")
     assert tab("wait", "--timeout", 60) == "idle"
     assert (folder / "made.txt").read_text() == f"tab-{tab.id}-42\n"
+    assert (folder / "made.txt").stat().st_uid == 0
     assert {request.headers["authorization"] for request in model.requests} == {f"Bearer {KEY}"}
     assert all("my-model" in request.body.get("model", request.path) for request in model.turns())
 
@@ -58,9 +61,23 @@ def test_a_harness_works_takes_messages_resumes_and_leaves_nothing(install, mode
     if harness == "qcli":
         qcode("run", "proj", "--profile", profile, "RUN<<touch unasked>>")
         assert "declined" in model.turns()[-1].text and not (folder / "unasked").exists()
-    done = qcode("run", "proj", "--profile", profile, "--yes", "-", stdin="--first RUN<<echo ran > ran.txt>>")
-    assert (done.stdout, (folder / "ran.txt").read_text()) == ("finished-1\n", "ran\n")
+    do_a_task_as_an_ordinary_user(qcode, profile)
     keeper.communicate("")
+
+
+def do_a_task_as_an_ordinary_user(qcode, profile):
+    """All else runs as root. The engine's argument is swapped, since a real user would need every image once more."""
+    swap = 'for word; do shift; [ "$word" = --user=0:0 ] && word=--user=4321:4321; set -- "$@" "$word"; done'
+    shim = qcode.write("shim/podman", f'#!/bin/sh\n{swap}\nexec {shutil.which("podman")} "$@"\n')
+    shim.chmod(0o755)
+    folder = qcode.project("other")
+    qcode.person.run("chown", "-R", "4321:4321", folder)
+    done = qcode(
+        *("run", "other", "--profile", profile, "--yes", "-"),
+        stdin="--first RUN<<id -u > ran.txt>>",
+        variables={"PATH": f"{shim.parent}:{os.environ['PATH']}"},
+    )
+    assert (done.stdout, (folder / "ran.txt").read_text()) == ("finished-1\n", "4321\n")
 
 
 def take_a_message_and_answer_it(qcode, model, tab):

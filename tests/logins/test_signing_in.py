@@ -163,3 +163,8 @@ def test_a_piped_key_reaches_the_harness_and_no_argument_list(install, harness, 
     until(lambda: re.search(harnesses.get(harness).prompt, tab.screen()), 60, tab.screen)
     assert key in qcode.inside(check, profile="day")
     assert key not in subprocess.check_output(["ps", "axww"], text=True, errors="replace")
+    assert key not in qcode.engine("inspect", tab.container)
+    assert key not in qcode.tmux("show-environment", "-g", ";", "show-environment", "-t", "=proj:")
+    assert key not in qcode.tmux("show-options", "-p", "-t", tab.pane, ";", "list-panes", "-F", "#{pane_start_command}")
+    holders = [path for path in qcode.root.rglob("*") if path.is_file() and key.encode() in path.read_bytes()]
+    assert holders == [qcode.home / "data/logins/day.toml"]

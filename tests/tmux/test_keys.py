@@ -1,6 +1,9 @@
 """qcode as a person meets it: in an 80-column terminal, by key and mouse."""
 
 import base64
+import os
+import pty
+import subprocess
 import time
 
 import pytest
@@ -109,11 +112,24 @@ def test_colours_utf8_shift_enter_and_copied_text_pass_through(qcode, terminal):
     terminal.shows("[13;2u")
 
 
-def test_opening_from_inside_qcodes_own_server_switches(qcode, terminal):
+def test_opening_works_in_the_persons_own_tmux_in_qcodes_and_in_none(qcode, terminal):
+    # The terminal of these tests is itself a tmux server, as the person's own would be.
     qcode("workspace", "new", "other")
     qcode.tmux("new-window", qcode.person.program, "open", "other", "--shell")
     until(lambda: terminal.status_line().startswith(" other"), explain=terminal.screen)
     assert len(qcode.tmux("list-clients").splitlines()) == 1
+
+    ours, theirs = pty.openpty()
+    variables = os.environ | qcode.variables | {"TERM": "xterm"}
+    with subprocess.Popen([qcode.person.program, "open", "proj"], stdin=theirs, stdout=theirs, env=variables) as bare:
+        os.close(theirs)
+        with open(ours, "rb", buffering=0) as screen:
+            drawn = b""
+            while b" proj " not in drawn:
+                drawn += screen.read(4096)
+            screen_device = qcode.tmux("list-clients", "-t", "=proj:", "-F", "#{client_name}")
+            qcode.tmux("detach-client", "-t", screen_device)
+            assert bare.wait(30) == 0
 
 
 def test_a_harness_that_fails_leaves_its_words_and_status_with_a_key_to_restart(install, model):

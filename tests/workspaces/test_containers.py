@@ -91,7 +91,8 @@ def test_a_uid_that_is_taken_in_the_image_or_unknown_to_it_can_write(install, st
     qcode.person.own(qcode.root)
     folder = qcode.project()
     assert qcode.inside("touch made ~/made && whoami")
-    assert (folder / "made").stat().st_uid == qcode.person.account.pw_uid
+    made = (folder / "made").stat()
+    assert (made.st_uid, made.st_gid) == qcode.person.account[2:4]
 
 
 def test_a_clone_is_made_inside_and_no_command_runs_a_workspaces_git_programs_on_the_host(qcode):
@@ -104,7 +105,11 @@ def test_a_clone_is_made_inside_and_no_command_runs_a_workspaces_git_programs_on
     (source / ".gitattributes").write_text("* filter=trap\n")
     for key in ("core.fsmonitor", "filter.trap.clean", "filter.trap.smudge", "core.pager"):
         qcode.person.run("git", "-C", source, "config", key, trap)
-    for command in ("open . --detach", "ls", "doctor", "workspace new copy --copy .", "workspace new clone --git ."):
+    commands = (
+        *("open . --detach", "ls", "doctor", "workspace new copy --copy .", "workspace new clone --git ."),
+        *("worktree list proj", "git-changes proj", "backup now proj", "close proj"),
+    )
+    for command in commands:
         qcode(*command.split(), cwd=source)
     assert qcode.inside("git log --format=%s", "clone") == "one"
     assert not proof.exists()

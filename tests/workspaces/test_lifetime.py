@@ -20,6 +20,24 @@ def test_closing_api_twice_leaves_api_two_and_other_installations_running(qcode,
     assert len(other.containers()) == len(other.tabs("api")) == 1
 
 
+def test_names_that_tmux_would_confuse_open_apart_and_leave_nothing_behind(install):
+    qcode, names = install(), ["a.b", "a:b", "a_b", "a b", "çalış", "#{x}"]
+    for name in names:
+        qcode("workspace", "new", name)
+        qcode("open", name, "--detach")
+    assert sorted(row["name"] for row in qcode.json("ls") if row["open"]) == sorted(names)
+    ids = qcode.tmux("list-sessions", "-F", "#{session_name}").split()
+    assert len(ids) == len(qcode.containers()) == len(names)
+
+    for name in names:
+        qcode("workspace", "rm", name, "--yes")
+    assert qcode.containers("--all") == [] and qcode.label not in qcode.engine("volume", "ls")
+    until(lambda: not qcode.sidecar())
+    assert not qcode("tmux", "list-sessions", status=None).stdout
+    stored = (path for folder in ("Code", "data") for path in (qcode.home / folder).rglob("*"))
+    assert [path for path in stored if path.name.partition(".")[0] in ids] == []
+
+
 def test_kept_containers_go_on_without_their_tabs_processes(qcode):
     qcode("config", "set", "containers.on-close", "keep")
     tab = qcode.new_tab()
