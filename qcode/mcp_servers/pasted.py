@@ -12,7 +12,7 @@ from qcode.text import _, one_line
 
 MAX_BYTES = 2**16
 
-_FENCED = re.compile(r"(?:```|~~~)[^\n`]*\n(.*?)(?:```|~~~|\Z)", re.DOTALL)
+_FENCED = re.compile(r"(?:```|~~~)[^\n`~]*\n(.*?)(?:```|~~~|\Z)", re.DOTALL)
 _STRING = r'("(?:[^"\\\n]|\\.)*+"?)'
 _COMMENT = re.compile(rf"{_STRING}|(?://|#)[^\n]*|/\*.*?(?:\*/|\Z)|\.\.\.,?|\xa0", re.DOTALL)
 _LAST_COMMA = re.compile(rf"{_STRING}|,(?=\s*+(?:[}}\]]|\Z))")

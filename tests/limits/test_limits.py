@@ -8,6 +8,7 @@ import pytest
 import qcode
 from qcode.store import documents
 from tests.limits import trials_agents, trials_files, trials_link, trials_providers, trials_qcli  # noqa: F401
+from tests.limits.test_fuzzed_mcp import taken
 from tests.limits.trying import CPU_SECONDS, MEMORY_BYTES, TRIALS, capped
 
 SOURCE = Path(qcode.__file__).parent
@@ -73,6 +74,12 @@ def test_a_toml_file_is_neither_written_past_its_limit_nor_read_past_pythons(tmp
     file.write_text("a = " + "[" * 5000)
     with pytest.raises(documents.BrokenFile, match="nested too deeply"):
         documents.read(file)
+
+
+def test_pasted_text_that_repeats_one_mark_is_read_within_the_cap():
+    # A pattern that starts again at every mark takes seconds for each of these.
+    texts = [start + mark * 20_000 for mark in ("~~~", "```", "/*/") for start in ("", "npx ", '{"url": "', "{", "#")]
+    assert not capped(lambda: list(map(taken, texts)))
 
 
 def test_the_cap_stops_what_takes_too_much():
