@@ -46,7 +46,7 @@ def stage(qcode, model):
     for path, text in FILES.items():
         qcode.write(f"tides/{path}", text)
     qcode("workspace", "new", "tides", "--use", qcode.root / "tides")
-    claude = qcode.offline_profile("claude-code", model, "--model", "claude-sonnet-4-5")
+    claude = qcode.offline_profile("claude-code", model, "--model", "sonnet")
     qcode("backup", "now", "tides")
     tabs = {
         TASK: qcode.new_tab("tides", claude, "--name", "claude"),
@@ -66,7 +66,7 @@ def photograph(qcode):
     screen = {"XDG_RUNTIME_DIR": str(folder), "WAYLAND_DISPLAY": "wayland-1"}
     # sway does not run as root.
     owner = Person(user=ROOTLESS_USER, variables=screen | {"WLR_BACKENDS": "headless", "WLR_RENDERER": "pixman"})
-    config = qcode.write("screen/config", "xwayland disable\ndefault_border none\noutput * resolution 1500x840\n")
+    config = qcode.write("screen/config", "xwayland disable\ndefault_border none\noutput * resolution 1500x886\n")
     owner.own(folder).chmod(0o700)
     qcode.root.chmod(0o755)
     with owner.start("sway", "--config", config) as sway:

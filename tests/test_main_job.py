@@ -45,6 +45,7 @@ def test_claude_code_and_codex_write_the_persons_files_and_never_see_the_key(ins
 
     qcode("close", "proj")
     assert qcode.containers() == []
+    assert qcode.inside("touch /run/qcode/made && echo started again", profile="codex") == "started again"
 
 
 def test_a_dropped_connection_lets_the_agent_finish_and_open_shows_it(install, model):

@@ -50,12 +50,14 @@ tar -cf - usr/local/bin/node usr/local/bin/np[mx] $(ls -d opt/node usr/local/lib
 
 # Containers run as the person's uid, whatever it is, and add their own lines to passwd and group at start.
 # With no capabilities and no-new-privileges, a line there gains nothing.
+# runc 1.1.5 gives a tmpfs the mode of the folder under it, which at a second start would be its own 755.
 _PREPARE = rf"""
 sed -i -E '/^[^:]*:[^:]*:1000:/d' /etc/passwd /etc/group
 sed -i 's|^root:\(.*\):/root:|root:\1:{layout.HOME}:|' /etc/passwd
 chmod 666 /etc/passwd /etc/group
 rm -rf {layout.HOME}
 mkdir -p -m 777 {layout.HOME} {layout.WORKSPACE} {layout.ASSETS}
+mkdir -p -m 1777 {layout.RUN}
 touch {layout.HOME}/.hushlogin
 git config --system safe.directory '*'
 git config --system include.path {layout.GIT_CONFIG}

@@ -93,6 +93,8 @@ def test_a_uid_that_is_taken_in_the_image_or_unknown_to_it_can_write(install, st
     assert qcode.inside("touch made ~/made && whoami")
     made = (folder / "made").stat()
     assert (made.st_uid, made.st_gid) == qcode.person.account[2:4]
+    until(lambda: not qcode.containers())
+    assert qcode.inside("touch /run/qcode/made && echo started again") == "started again"
 
 
 def test_a_clone_is_made_inside_and_no_command_runs_a_workspaces_git_programs_on_the_host(qcode):
