@@ -39,7 +39,8 @@ def stated(text):
 
 def test_the_page_states_each_limit_as_the_code_has_it():
     assert stated(PAGE) == {row: trial.limit for row, trial in TRIALS.items()}
-    assert stated(PAGE.partition("## Not tried")[2]).keys() == {row for row, trial in TRIALS.items() if not trial.run}
+    apart = stated(PAGE.partition("## Kept by a container")[2])
+    assert apart.keys() == {row for row, trial in TRIALS.items() if not trial.run}
     assert f"{MEMORY_BYTES >> 20} MB" in PAGE and f"{CPU_SECONDS} s" in PAGE
 
 

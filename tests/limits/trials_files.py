@@ -1,13 +1,19 @@
 """Files, names and typed text."""
 
+import functools
+import itertools
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from click.testing import CliRunner
 
-from qcode.apps import clipboard, files, pages, pasting, viewers
+from qcode.apps import clipboard, files, pages, pasting, programs, viewers
 from qcode.cli.root import qcode
+from qcode.dictation import recording
+from qcode.errors import QcodeError
 from qcode.guest import furnish, sections
+from qcode.guest.backup import snapshot
 from qcode.images import package_sources
 from qcode.panel import operations
 from qcode.profiles.model import Profile, first_problem
@@ -249,9 +255,50 @@ def patch(limit):
         assert answer["cut"] == cut == (len(answer["patch"]) == limit)
 
 
+@trial("A picture as drawn for the terminal", "apps.viewers:_MAX_DRAWING_BYTES", slow=True)
+def drawing(limit):
+    # The drawing program is one that never ends.
+    with mock.patch.object(programs, "exec_command", return_value=["yes", "x" * 79]):
+        lines = viewers._drawn(mock.Mock(output=functools.partial(programs.File.output, mock.Mock())), ["chafa"])
+    assert len(lines) == limit // 80 + 1, len(lines)
+
+
+@trial("Repositories inside repositories", "guest.backup.snapshot:_MAX_NESTING", slow=True)
+def nesting(limit):
+    nested(limit)
+    # Each new attempt goes on from where the last gave up.
+    with pytest.raises(AssertionError, match=f"nested more than {limit} deep"):
+        nested(snapshot._ATTEMPTS * limit)
+
+
+def nested(levels):
+    backed = Backed(folder())
+    for level in range(1, levels + 1):
+        inside = "r/" * level
+        backed.write({f"{inside}file": "", f"{inside}.git/HEAD": "ref: refs/heads/main\n"})
+        for name in ("objects", "refs"):
+            (backed.work / inside / ".git" / name).mkdir()
+    backed("back_up")
+    assert len(backed.held()) == levels
+
+
+@cuts("Unreadable files named by a backup", "guest.backup.snapshot:_MAX_WARNINGS", far=200, slow=True)
+def unreadable(count):
+    # git refuses this name even to root.
+    (backed := Backed(folder())).write({"kept": "", **{f"{number}/.GIT": "" for number in range(count)}})
+    return len(backed("back_up")["warnings"])
+
+
+@trial("Dictation", "dictation.recording:MAX_SECONDS")
+def dictation(limit):
+    # Each look at the clock is a second later, and nobody ends the recording.
+    with mock.patch.object(recording, "time", mock.Mock(monotonic=itertools.count().__next__)):
+        looks = mock.Mock(return_value=False)
+        with pytest.raises(QcodeError, match="no microphone"):
+            recording.record(["sleep", "1000"], looks)
+    assert looks.call_count == limit - 1
+
+
+# These two are kept by a container, and tried in test_in_containers.py.
 trial("A skill's repository", "skills.fetching:MAX_REPOSITORY_MB")(None)
 trial("The report of all homes' skills", "skills.health:_MAX_ANSWER_BYTES")(None)
-trial("A picture as drawn for the terminal", "apps.viewers:_MAX_DRAWING_BYTES")(None)
-trial("Repositories inside repositories", "guest.backup.snapshot:_MAX_NESTING")(None)
-trial("Unreadable files named by a backup", "guest.backup.snapshot:_MAX_WARNINGS")(None)
-trial("Dictation", "dictation.recording:MAX_SECONDS")(None)
