@@ -14,7 +14,7 @@ from tests.support.model_server import ModelServer
 # The usual. Of the workspaces one is open, with its agents and a shell.
 WORKSPACES, AGENTS, CONVERSATIONS = 10, 4, 100
 TIMES = 10
-SETTLING_SECONDS, IDLE_SECONDS = 45, 120
+SETTLING_SECONDS, IDLE_SECONDS = 30, 60
 
 
 def measure(rounds):

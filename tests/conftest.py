@@ -44,6 +44,9 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "stock" in item.fixturenames:
             item.add_marker(pytest.mark.slow)
+    # One slow test goes first and builds the base image, while the other workers get through the quick ones.
+    builder = next((item for item in items if "stock" in item.fixturenames), None)
+    items.sort(key=lambda item: (item is not builder, "stock" in item.fixturenames))
 
 
 @pytest.fixture(autouse=True)

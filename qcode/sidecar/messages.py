@@ -112,6 +112,10 @@ class Messages:
         # A call whose answer was lost gets the same messages again.
         again = ids if earlier_call == this_call else []
         unseen = [each for each in courier.post.box.pending(tab.key) if not await courier.has_arrived(each, tab)]
+        # Most attempts at typing find the tab busy, and leave the message to be fetched.
+        while any(each.id in courier.typing for each in unseen):
+            await asyncio.sleep(0.02)
+        tab = next((each for each in panes.listed(tab.workspace) if each.run == tab.run and each.id == tab.id), tab)
         fresh = [each for each in unseen if _may_fetch(courier, each, tab)]
         taken = [each for each in courier.post.box.messages if each in fresh or str(each.id) in again]
         if taken:
@@ -176,7 +180,7 @@ class Messages:
 
 
 def _may_fetch(courier: Courier, message: Message, tab: Pane) -> bool:
-    on_its_way = message.id in courier.typing or delivery.progress(tab, message.id) != delivery.Progress.NONE
+    on_its_way = delivery.progress(tab, message.id) != delivery.Progress.NONE
     return message.state == mailbox.WAITING and not on_its_way and courier.post.still_allowed(message, tab)
 
 

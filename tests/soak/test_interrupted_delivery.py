@@ -2,6 +2,7 @@
 
 import asyncio
 import errno
+import threading
 
 import pytest
 
@@ -116,3 +117,21 @@ def test_tabs_that_changed_on_a_full_disk_are_saved_once_there_is_room(mocker):
     until(lambda: writing.called)
     mocker.stop(writing)
     assert [each.id for each in until(lambda: saved_tabs.read("proj").tabs)] == [4]
+
+
+def test_an_inbox_holds_a_message_that_the_courier_is_only_thinking_of_typing(scene, mocker):
+    looking, done = threading.Event(), threading.Event()
+    mocker.patch.object(delivery, "attempt", lambda *_arguments: looking.set() or not done.wait(30))
+
+    async def story():
+        scene.show()
+        await scene.send()
+        await asyncio.to_thread(looking.wait, 30)
+        asyncio.get_running_loop().call_later(0.05, done.set)
+        try:
+            assert LONG in await scene.call(2, "check_inbox", "two")
+        finally:
+            done.set()
+
+    mocker.patch.object(courier, "_SHORTEST_PAUSE_SECONDS", 0.2)
+    asyncio.run(story())
