@@ -148,6 +148,7 @@ def test_no_harness_keeps_its_login_among_its_conversations():
         assert taken and not any(file.startswith(taken) for file in harness.login_files)
 
 
+@pytest.mark.slow
 def test_killed_at_any_moment_no_backup_is_harmed_and_the_next_round_works(backed):
     chance, known = random.Random(7), {}
     for folder in (backed.work, backed.work / "d0", backed.work / "d0/deeper"):

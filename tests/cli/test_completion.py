@@ -36,6 +36,7 @@ def beginnings(command=root_command, words=()):
             yield [*words, option.opts[0], "proj"]
 
 
+@pytest.mark.slow
 def test_every_command_and_option_gets_what_click_would_offer():
     by_click = ShellComplete(root_command, {}, "qcode", "")
     answered, offered = [], set()

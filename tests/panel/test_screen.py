@@ -44,6 +44,7 @@ def choose(terminal, text, entry):
     terminal.hides(entry)
 
 
+@pytest.mark.slow
 def test_files_are_managed_by_key_with_no_engine(engineless, work):
     (work / os.fsdecode(b"z[bold]\x1b[2J\xff")).touch()
     with Terminal(engineless, "tmux", "attach") as terminal:
@@ -77,6 +78,7 @@ def test_files_are_managed_by_key_with_no_engine(engineless, work):
         until(lambda: not (work / "src").exists())
 
 
+@pytest.mark.slow
 def test_files_are_managed_by_mouse_in_ascii(engineless, work, cli):
     cli("config", "set", "icons", "ascii")
     cli("panel")
