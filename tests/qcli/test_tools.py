@@ -106,7 +106,10 @@ def test_a_command_gives_its_status_and_a_bounded_output(bench):
 
 def has_ended(pid_file):
     state = Path(f"/proc/{pid_file.read_text().strip()}/stat")
-    return not state.exists() or " Z " in state.read_text()
+    try:
+        return " Z " in state.read_text()
+    except (FileNotFoundError, ProcessLookupError):
+        return True
 
 
 @pytest.mark.parametrize("ending", ["exit", "limit", "stop"])

@@ -46,24 +46,32 @@ def run_command(folder: Path, command: str) -> Action:
 
 
 async def _run(folder: Path, command: str) -> str:
-    process, output = await asyncio.get_running_loop().subprocess_exec(
-        _Output,
-        *("sh", "-c", command),
-        cwd=folder,
-        stdin=subprocess.DEVNULL,
-        stderr=subprocess.STDOUT,
-        start_new_session=True,
+    starting = asyncio.create_task(
+        asyncio.get_running_loop().subprocess_exec(
+            _Output,
+            *("sh", "-c", command),
+            cwd=folder,
+            stdin=subprocess.DEVNULL,
+            stderr=subprocess.STDOUT,
+            start_new_session=True,
+        )
     )
     try:
+        # Shielded: a stop in the first instant would otherwise end the shell alone, and not its group.
+        process, output = await asyncio.shield(starting)
         await asyncio.wait_for(output.exited.wait(), SECONDS)
     except TimeoutError:
-        raise ToolError(output.ending_in(f"Ended after {SECONDS} s")) from None
+        raise ToolError(await _end(process, output, f"Ended after {SECONDS} s")) from None
     except asyncio.CancelledError:
-        raise Interrupted(output.ending_in("Stopped by the person")) from None
-    finally:
-        with contextlib.suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.get_pid(), signal.SIGKILL)
-        # A process that has left the group may hold the pipe open for ever.
-        with contextlib.closing(process), contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.gather(output.closed.wait(), output.exited.wait()), _DRAIN_SECONDS)
-    return output.ending_in(f"Exit status {process.get_returncode()}")
+        raise Interrupted(await _end(*await starting, "Stopped by the person")) from None
+    return await _end(process, output, f"Exit status {process.get_returncode()}")
+
+
+async def _end(process: asyncio.SubprocessTransport, output: _Output, words: str) -> str:
+    """Ends the whole group, and returns all that it printed."""
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.get_pid(), signal.SIGKILL)
+    # A process that has left the group may hold the pipe open for ever.
+    with contextlib.closing(process), contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(asyncio.gather(output.closed.wait(), output.exited.wait()), _DRAIN_SECONDS)
+    return output.ending_in(words)
