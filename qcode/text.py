@@ -116,6 +116,10 @@ def one_line(text: str, width: int = 200) -> str:
     return line
 
 
+def first_sentence(text: str) -> str:
+    return " ".join(re.split(r"(?<=\.)\s|(?<=。)|\n\n", text, maxsplit=1)[0].split())
+
+
 def ellipsis() -> str:
     return "~" if is_ascii() else "…"
 

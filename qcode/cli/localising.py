@@ -1,7 +1,6 @@
 """Makes click speak qcode's language, and lay out help in terminal cells."""
 
 import inspect
-import re
 import sys
 from collections.abc import Iterable
 from typing import Any
@@ -9,9 +8,8 @@ from typing import Any
 import click
 
 from qcode.store import preferences
-from qcode.text import FILLER, _, filled, language
+from qcode.text import FILLER, _, filled, first_sentence, language
 
-_SENTENCE_END = re.compile(r"(?<=\.)\s|(?<=。)|\n\n")
 _english_summary = click.Command.get_short_help_str
 
 
@@ -30,7 +28,7 @@ def _summary(command: click.Command, limit: int = 45) -> str:
     """The whole first sentence. click cuts at a space, which Japanese and Chinese lack, and cuts German short."""
     if language() == "en":
         return _english_summary(command, limit)
-    return " ".join(_SENTENCE_END.split(inspect.cleandoc(command.short_help or command.help or ""))[0].split())
+    return first_sentence(inspect.cleandoc(command.short_help or command.help or ""))
 
 
 def install() -> dict[str, Any]:

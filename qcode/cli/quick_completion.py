@@ -5,7 +5,6 @@ scripts/generate writes the outline. Whatever it does not cover, such as quotes 
 
 import json
 import os
-import re
 from typing import Any
 
 from qcode.cli import completers
@@ -83,6 +82,6 @@ def _values(source: str | list[str] | None, given: completers.Given, typed: str)
 
 def _told(source: str) -> str:
     """The first sentence, in the person's language."""
-    from qcode.text import translated
+    from qcode.text import first_sentence, translated
 
-    return " ".join(re.split(r"(?<=\.)\s|(?<=。)", translated(source), maxsplit=1)[0].split())
+    return first_sentence(translated(source))

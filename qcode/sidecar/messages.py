@@ -115,7 +115,9 @@ class Messages:
         # Most attempts at typing find the tab busy, and leave the message to be fetched.
         while any(each.id in courier.typing for each in unseen):
             await asyncio.sleep(0.02)
-        tab = next((each for each in panes.listed(tab.workspace) if each.run == tab.run and each.id == tab.id), tab)
+        if unseen:
+            # An attempt may have pasted one of them meanwhile.
+            tab = next((each for each in panes.listed(tab.workspace) if (each.id, each.run) == (tab.id, tab.run)), tab)
         fresh = [each for each in unseen if _may_fetch(courier, each, tab)]
         taken = [each for each in courier.post.box.messages if each in fresh or str(each.id) in again]
         if taken:

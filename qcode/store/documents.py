@@ -120,11 +120,15 @@ class Table:
         return before.count("\n") + 1, len(before) - before.rfind("\n")
 
 
+def _too_large(path: Path) -> BrokenFile:
+    return BrokenFile(path, _("the file is larger than {size} MB").format(size=MAX_BYTES >> 20))
+
+
 def read(path: Path) -> Table:
     """The file's top table, which is empty when there is no such file."""
     try:
         if path.stat().st_size > MAX_BYTES:
-            raise BrokenFile(path, _("the file is larger than {size} MB").format(size=MAX_BYTES >> 20))
+            raise _too_large(path)
         source = path.read_text(encoding="utf-8-sig")
         table = Table(tomllib.loads(source), path, source)
     except FileNotFoundError:
@@ -160,5 +164,5 @@ def edit(path: Path, *, mode: int = 0o644) -> Iterator[Table]:
             table.set("format", FORMAT_VERSION)
             # It could not be read again.
             if len(content := tomli_w.dumps(table.values).encode()) > MAX_BYTES:
-                raise BrokenFile(path, _("the file is larger than {size} MB").format(size=MAX_BYTES >> 20))
+                raise _too_large(path)
             write_atomically(path, content, mode=mode)
